@@ -1,0 +1,1 @@
+"""Tests of berth against the real programs whose behaviour it predicts."""
