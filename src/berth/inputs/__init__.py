@@ -1,0 +1,1 @@
+"""Readers: manifests, charts, dumps, inventories, variables and the live API become the model."""

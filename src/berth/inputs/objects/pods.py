@@ -1,0 +1,109 @@
+"""A pod's spec."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from berth.inputs.fields import Field
+from berth.inputs.objects import placement
+from berth.inputs.objects.placement import AFFINITY_KINDS, REQUIRED
+from berth.model.origin import Text
+from berth.model.pod import ANY_ADDRESS, ClaimSpec, Container, Pod, Port, Volume
+
+
+def decode_pod(spec: Field, namespace: str, labels: dict[str, str]) -> Pod:
+    fields: dict[str, Any] = {}
+    for key, value in spec.mapping().items():
+        if key in _FIELDS and value is not None:
+            name, decode = _FIELDS[key]
+            fields[name] = decode(spec[key])
+    if (affinity := spec["affinity"]).present:
+        affinity.only(AFFINITY_KINDS)
+        fields["node_affinity"] = placement.node_affinity(affinity["nodeAffinity"][REQUIRED])
+        fields["pod_affinity"] = placement.pod_affinity_terms(affinity["podAffinity"][REQUIRED])
+        fields["pod_anti_affinity"] = placement.pod_affinity_terms(affinity["podAntiAffinity"][REQUIRED])
+        fields["preferences"] = placement.preferences(affinity)
+    return Pod(namespace, labels, origin=spec.origin, **fields)
+
+
+def claim_spec(claim: Field) -> ClaimSpec:
+    """From a PersistentVolumeClaim, or a template for one."""
+    spec = claim["spec"]
+    legacy_class = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"]
+    storage_class = legacy_class if legacy_class.present else spec["storageClassName"]
+    return ClaimSpec(
+        Text(storage_class.text(), storage_class.origin) if storage_class.present else None,
+        spec["accessModes"].texts(),
+        spec["resources"]["requests"]["storage"].quantity(),
+        spec["volumeName"].text(),
+        spec["volumeMode"].text() or "Filesystem",
+        placement.label_selector(spec["selector"]),
+    )
+
+
+def _containers(field: Field) -> tuple[Container, ...]:
+    return tuple(
+        Container(
+            item["name"].text(),
+            (resources := item["resources"])["requests"].resources(),
+            resources["limits"].resources(),
+            tuple(map(_port, item["ports"].items())),
+            item["restartPolicy"].text() == "Always",
+            item.origin,
+        )
+        for item in field.items()
+    )
+
+
+def _pod_resources(field: Field) -> Container | None:
+    requests, limits = field["requests"].resources(), field["limits"].resources()
+    return Container("", requests, limits, origin=field.origin) if requests or limits else None
+
+
+def _port(field: Field) -> Port:
+    host_port = field["hostPort"]
+    return Port(
+        field["containerPort"].integer(),
+        host_port.integer(),
+        field["protocol"].text() or "TCP",
+        field["hostIP"].text() or ANY_ADDRESS,
+        host_port.origin if host_port.present else field.origin,
+    )
+
+
+def _volumes(field: Field) -> tuple[Volume, ...]:
+    volumes = []
+    for item in field.items():
+        if (claim := item["persistentVolumeClaim"]["claimName"]).present:
+            volumes.append(Volume(item["name"].text(), claim.text(), origin=claim.origin))
+        elif (template := item["ephemeral"]["volumeClaimTemplate"]).present:
+            volumes.append(Volume(item["name"].text(), "", claim_spec(template), template.origin))
+    return tuple(volumes)
+
+
+def _names(field: Field) -> tuple[Text, ...]:
+    return tuple(Text(item["name"].text(), item.origin) for item in field.items())
+
+
+# Each field of a PodSpec that berth reads, apart from `affinity`: its name in the model, and its decoder.
+_FIELDS: dict[str, tuple[str, Callable[[Field], object]]] = {
+    "nodeName": ("node_name", Field.named),
+    "nodeSelector": ("node_selector", placement.node_selector),
+    "tolerations": ("tolerations", placement.tolerations),
+    "topologySpreadConstraints": ("spread", placement.spread_constraints),
+    "containers": ("containers", _containers),
+    "initContainers": ("init_containers", _containers),
+    "resources": ("resources", _pod_resources),
+    "overhead": ("overhead", Field.resources),
+    "hostNetwork": ("host_network", Field.flag),
+    "volumes": ("volumes", _volumes),
+    "runtimeClassName": ("runtime_class", Field.named),
+    "priorityClassName": ("priority_class", Field.named),
+    "priority": ("priority", Field.integer),
+    "preemptionPolicy": ("preemption_policy", Field.text),
+    "os": ("os", lambda field: field["name"].named()),
+    "schedulerName": ("scheduler_name", lambda field: None if field.text() == "default-scheduler" else field.named()),
+    "schedulingGates": ("scheduling_gates", _names),
+    "resourceClaims": ("resource_claims", _names),
+}

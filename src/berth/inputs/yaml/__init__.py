@@ -1,0 +1,1 @@
+"""YAML, read from libyaml's events: `data` builds values, `syntax` builds positions, `scalars` types them."""

@@ -1,0 +1,1 @@
+"""Typed, immutable values. Each constraint knows the line that it came from."""

@@ -1,0 +1,36 @@
+"""How the API server's admission is set up."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from berth.model.origin import Text
+from berth.model.taints import Toleration
+
+POD_NODE_SELECTOR = "PodNodeSelector"
+POD_TOLERATION_RESTRICTION = "PodTolerationRestriction"
+EXTENDED_RESOURCE_TOLERATION = "ExtendedResourceToleration"
+
+NODE_SELECTOR_ANNOTATION = "scheduler.alpha.kubernetes.io/node-selector"
+DEFAULT_TOLERATIONS_ANNOTATION = "scheduler.alpha.kubernetes.io/defaultTolerations"
+TOLERATIONS_WHITELIST_ANNOTATION = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
+
+# Each namespace annotation that bears on placement, and the plugin without which it does nothing.
+NAMESPACE_ANNOTATIONS = {
+    NODE_SELECTOR_ANNOTATION: POD_NODE_SELECTOR,
+    DEFAULT_TOLERATIONS_ANNOTATION: POD_TOLERATION_RESTRICTION,
+    TOLERATIONS_WHITELIST_ANNOTATION: POD_TOLERATION_RESTRICTION,
+}
+
+
+class AdmissionSetup(Struct, frozen=True):
+    """Selectors stay text, as in the API server, which parses them anew for each pod and may fail then."""
+
+    enabled: frozenset[str] = frozenset()  # beyond the plugins that are on by default
+    disabled: frozenset[str] = frozenset()
+    default_node_selector: Text | None = None
+    node_selector_whitelists: dict[str, Text] = {}
+    default_tolerations: tuple[Toleration, ...] = ()
+    toleration_whitelist: tuple[Toleration, ...] = ()
+    # Set if there may be a default selector that berth could not read: why, and how to supply it.
+    unknown_default: str = ""

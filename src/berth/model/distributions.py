@@ -1,0 +1,128 @@
+"""What each distribution puts on its nodes, version by version, and the reference clusters made from that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from berth.model.cluster import Cluster
+from berth.model.labels import ARCH, CONTROL_PLANE, HOSTNAME, MASTER, OS, ROLE_LABELS, Requirement
+from berth.model.node import LabelChoice, Node, OtherLabels, Template
+from berth.model.taints import Taint
+from berth.model.version import KubeVersion
+
+ETCD, WORKER = "node-role.kubernetes.io/etcd", "node-role.kubernetes.io/worker"
+
+
+class Era(Struct, frozen=True):
+    """A new control-plane node from Kubernetes 1.`since` on. Its taints are NoSchedule, with no value."""
+
+    since: int
+    labels: dict[str, str]
+    taints: tuple[str, ...] = ()
+
+
+_RANCHER = (
+    Era(0, {MASTER: "true"}),
+    Era(20, {MASTER: "true", CONTROL_PLANE: "true", ETCD: "true"}),
+    Era(34, {CONTROL_PLANE: "true", ETCD: "true"}),
+)
+CONTROL_PLANES: dict[str, tuple[Era, ...]] = {
+    "kubeadm": (
+        Era(0, {MASTER: ""}, (MASTER,)),
+        Era(20, {MASTER: "", CONTROL_PLANE: ""}, (MASTER,)),
+        Era(24, {CONTROL_PLANE: ""}, (MASTER, CONTROL_PLANE)),
+        Era(25, {CONTROL_PLANE: ""}, (CONTROL_PLANE,)),
+    ),
+    "k3s": _RANCHER,
+    "rke2": _RANCHER,
+    "openshift": (Era(0, {MASTER: ""}, (MASTER,)), Era(25, {MASTER: "", CONTROL_PLANE: ""}, (MASTER,))),
+    "managed": (),
+}
+DISTRIBUTIONS = tuple(CONTROL_PLANES)
+_WORKER_LABELS = {"openshift": {WORKER: ""}}
+
+# Signs of a distribution: part of a kubelet's version, or the start of a node label's key.
+_VERSION_SIGNS = {"+k3s": "k3s", "+rke2": "rke2", "-eks-": "managed", "-gke.": "managed"}
+_LABEL_SIGNS = {
+    "node.openshift.io/": "openshift",
+    "eks.amazonaws.com/": "managed",
+    "cloud.google.com/gke-": "managed",
+    "kubernetes.azure.com/": "managed",
+    "doks.digitalocean.com/": "managed",
+}
+
+# Node labels that show that something may add nodes.
+_AUTOSCALED_LABELS = (
+    "karpenter.sh/nodepool",
+    "karpenter.sh/provisioner-name",
+    "eks.amazonaws.com/nodegroup",
+    "eks.amazonaws.com/compute-type",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "doks.digitalocean.com/node-pool",
+)
+
+
+def control_plane_era(distribution: str, version: KubeVersion) -> Era | None:
+    return next((era for era in reversed(CONTROL_PLANES[distribution]) if era.since <= version.minor), None)
+
+
+def detect_distribution(nodes: Sequence[Node]) -> str | None:
+    """The distribution that the nodes give away. kubeadm leaves no sign."""
+    for version in {node.kubelet_version for node in nodes}:
+        if found := next((name for sign, name in _VERSION_SIGNS.items() if sign in version), None):
+            return found
+    keys = {key for node in nodes for key in node.labels}
+    if found := next((name for sign, name in _LABEL_SIGNS.items() if any(k.startswith(sign) for k in keys)), None):
+        return found
+    return next(
+        (kind for node in nodes if (kind := node.labels.get("node.kubernetes.io/instance-type")) in ("k3s", "rke2")),
+        None,
+    )
+
+
+def autoscaled_label(node: Node) -> str | None:
+    return next((key for key in _AUTOSCALED_LABELS if key in node.labels), None)
+
+
+def platform_labels(os: str = "linux", arch: str | None = "amd64") -> dict[str, str]:
+    """What every kubelet sets, under both the stable and the beta names."""
+    labels = {OS: os} | ({ARCH: arch} if arch else {})
+    return labels | {f"beta.{key}": value for key, value in labels.items()}
+
+
+def any_value(*keys: str) -> tuple[LabelChoice, ...]:
+    """Labels that are there, with values that berth does not know."""
+    return tuple(LabelChoice(key, (Requirement(key, "Exists"),)) for key in keys)
+
+
+def reference_cluster(distribution: str, version: KubeVersion) -> Cluster:
+    """A linux/amd64 cluster with only what the distribution sets, and room for whatever its owner may add."""
+
+    def node(name: str, labels: dict[str, str], taints: tuple[Taint, ...], usual: bool) -> Node:
+        unsettled = (HOSTNAME,) if usual else (HOSTNAME, *platform_labels())
+        template = Template(
+            "nodes that the reference cluster knows nothing of; show yours with --cluster or --live",
+            any_value(*unsettled),
+            OtherLabels.ASSUMED_NONE,
+            frozenset(ROLE_LABELS),
+            exists=usual,
+            count=None,
+        )
+        return Node(name, labels | (platform_labels() if usual else {}), taints, template=template)
+
+    roles: list[tuple[str, dict[str, str], tuple[Taint, ...]]] = [("worker", _WORKER_LABELS.get(distribution, {}), ())]
+    if era := control_plane_era(distribution, version):
+        roles.insert(0, ("control-plane", era.labels, tuple(Taint(key) for key in era.taints)))
+    nodes = [node(name, labels, taints, usual=True) for name, labels, taints in roles]
+    nodes += [node(f"{name} of another platform", labels, taints, usual=False) for name, labels, taints in roles]
+    return Cluster(
+        tuple(nodes),
+        version,
+        distribution,
+        title=f"the {distribution} reference cluster",
+        unchecked=("your own nodes' labels, taints, sizes and number: give --cluster or --live",),
+    )

@@ -1,0 +1,60 @@
+"""Nodes, and templates for nodes that berth has not seen."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from berth.model.labels import Requirement, as_integer
+from berth.model.origin import NOWHERE, Origin
+from berth.model.taints import Taint
+
+
+class OtherLabels(Enum):
+    """What a template's nodes carry beyond the labels that it lists."""
+
+    NONE = auto()
+    ASSUMED_NONE = auto()  # a pod that needs one may fit, and a pod that shuns one does
+    UNKNOWN = auto()  # either may fit, and neither is certain to
+
+
+class LabelChoice(Struct, frozen=True):
+    """A label whose value is not settled: any that meets every requirement, with None for no label."""
+
+    key: str
+    requirements: tuple[Requirement, ...] = ()
+
+    def outcomes(self, wanted: Requirement) -> set[bool]:
+        """What `wanted` can come to: {True} if it must hold, {False} if it cannot."""
+        named = {value for each in (*self.requirements, wanted) for value in each.values}
+        numbers = {
+            str(number + step) for value in named if (number := as_integer(value)) is not None for step in (-1, 1)
+        }
+        # One value on each side of every boundary stands for all the others.
+        samples = {None, "\0another", *named, *numbers}
+        return {wanted.accepts(value) for value in samples if all(each.accepts(value) for each in self.requirements)}
+
+
+class Template(Struct, frozen=True):
+    """What is left open about a node."""
+
+    why: str  # completes "it hinges on ...", and says how to settle it
+    choices: tuple[LabelChoice, ...] = ()
+    other_labels: OtherLabels = OtherLabels.NONE
+    settled_keys: frozenset[str] = frozenset()  # `other_labels` does not reach these keys
+    open_prefixes: tuple[str, ...] = ("",)  # and it reaches only keys that start with one of these
+    unknown_taints: bool = False
+    exists: bool = True  # False if it only might, as when an autoscaler would have to add it
+    count: int | None = 1  # the most nodes that it stands for; None for any number
+
+
+class Node(Struct, frozen=True):
+    name: str
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+    allocatable: dict[str, int] | None = None  # in thousandths; None if its size was not shown
+    kubelet_version: str = ""
+    template: Template | None = None
+    origin: Origin = NOWHERE

@@ -1,0 +1,76 @@
+"""Where a value came from.
+
+An origin is a route into a document. Turning it into a line costs a parse, so that waits until a finding is shown.
+"""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from msgspec import Struct
+
+Route = tuple[str | int, ...]
+
+
+class Location(Struct, frozen=True):
+    """A stretch of one line. Lines and columns count from 1."""
+
+    file: str
+    line: int | None = None
+    column: int | None = None
+    width: int = 0
+    text: str = ""
+    set_at: Location | None = None  # for generated text: where the user wrote the value
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
+
+
+class Locator(Protocol):
+    def locate(self, route: Route) -> Location:
+        """The place of the route, or of as much of it as exists."""
+
+
+class Origin:
+    """A route in a document, and `via`, what put the value on the pod if its author did not.
+
+    All origins compare equal, so two constraints that say the same are the same wherever they were written.
+    """
+
+    __slots__ = ("document", "route", "via")
+
+    def __init__(self, document: Locator | None = None, route: Route = (), via: str = "") -> None:
+        self.document, self.route, self.via = document, route, via
+
+    def at(self, *steps: str | int) -> Origin:
+        return Origin(self.document, self.route + steps, self.via)
+
+    def through(self, via: str) -> Origin:
+        return Origin(self.document, self.route, via)
+
+    def locate(self) -> Location | None:
+        return self.document.locate(self.route) if self.document else None
+
+    @property
+    def field_path(self) -> str:
+        """The route as the API server spells it: `spec.tolerations[0].key`."""
+        return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.route).lstrip(".")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin)
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return f"Origin({self.field_path or self.via})"
+
+
+NOWHERE = Origin()
+
+
+class Text(Struct, frozen=True):
+    """A string, and where it was written."""
+
+    value: str
+    origin: Origin = NOWHERE

@@ -1,0 +1,167 @@
+"""The parts of a pod that bear on its placement."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from berth.model.labels import LabelSelector, Requirement, Selector
+from berth.model.origin import NOWHERE, Origin, Text
+from berth.model.quantity import PODS, UNIT, Amount, Resources, as_counted
+from berth.model.taints import Toleration
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class NodeSelectorTerm(Struct, frozen=True):
+    """All of its requirements must hold. An empty term matches no node."""
+
+    expressions: tuple[Requirement, ...] = ()
+    fields: tuple[Requirement, ...] = ()
+    origin: Origin = NOWHERE
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.expressions + self.fields)) or "an empty term"
+
+
+class NodeAffinity(Struct, frozen=True):
+    """One of its terms must hold."""
+
+    terms: tuple[NodeSelectorTerm, ...]
+    origin: Origin = NOWHERE
+
+    def __str__(self) -> str:
+        return ", or ".join(map(str, self.terms))
+
+
+class PodAffinityTerm(Struct, frozen=True):
+    selector: LabelSelector | None
+    topology_key: str
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+    origin: Origin = NOWHERE
+
+
+class SpreadConstraint(Struct, frozen=True):
+    max_skew: int
+    topology_key: str
+    when_unsatisfiable: str = "DoNotSchedule"
+    selector: LabelSelector | None = None
+    min_domains: int | None = None
+    node_affinity_policy: str | None = None
+    node_taints_policy: str | None = None
+    match_label_keys: tuple[str, ...] = ()
+    origin: Origin = NOWHERE
+
+
+class Preference(Struct, frozen=True):
+    """A preferred term. It keeps a pod off no node, but the API server validates it."""
+
+    weight: int
+    term: NodeSelectorTerm | PodAffinityTerm
+    origin: Origin = NOWHERE
+
+
+class Port(Struct, frozen=True):
+    container_port: int
+    host_port: int = 0
+    protocol: str = "TCP"
+    host_ip: str = ANY_ADDRESS
+    origin: Origin = NOWHERE
+
+
+class Container(Struct, frozen=True):
+    name: str = ""
+    requests: Resources = {}
+    limits: Resources = {}
+    ports: tuple[Port, ...] = ()
+    sidecar: bool = False
+    origin: Origin = NOWHERE
+
+
+class ClaimSpec(Struct, frozen=True):
+    """What a PersistentVolumeClaim asks for. No class means the default one; an empty name means none."""
+
+    storage_class: Text | None = None
+    access_modes: tuple[str, ...] = ()
+    size: int = 0
+    volume_name: str = ""
+    volume_mode: str = "Filesystem"
+    selector: LabelSelector | None = None
+
+
+class Volume(Struct, frozen=True):
+    """A volume backed by a claim. With a `template`, a controller makes the claim if it is missing."""
+
+    name: str
+    claim: str
+    template: ClaimSpec | None = None
+    origin: Origin = NOWHERE
+
+
+class Pod(Struct, frozen=True):
+    """`origin` is that of the pod's spec."""
+
+    namespace: str = "default"
+    labels: dict[str, str] = {}
+    node_name: Text | None = None
+    node_selector: Selector = ()
+    node_affinity: NodeAffinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    pod_affinity: tuple[PodAffinityTerm, ...] = ()
+    pod_anti_affinity: tuple[PodAffinityTerm, ...] = ()
+    preferences: tuple[Preference, ...] = ()
+    spread: tuple[SpreadConstraint, ...] = ()
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Container | None = None  # pod-level requests and limits
+    overhead: Resources = {}
+    host_network: bool = False
+    volumes: tuple[Volume, ...] = ()
+    runtime_class: Text | None = None
+    priority_class: Text | None = None
+    priority: int | None = None
+    preemption_policy: str | None = None
+    os: Text | None = None
+    scheduler_name: Text | None = None  # only one other than the default
+    scheduling_gates: tuple[Text, ...] = ()
+    resource_claims: tuple[Text, ...] = ()
+    origin: Origin = NOWHERE
+
+    def node_requirements(self) -> list[Requirement]:
+        """Every requirement on a node's labels, in the selector or in any term of the required affinity."""
+        terms = self.node_affinity.terms if self.node_affinity else ()
+        selected = [Requirement(label.key, "In", (label.value,), label.origin) for label in self.node_selector]
+        return selected + [each for term in terms for each in term.expressions]
+
+    def host_ports(self) -> tuple[Port, ...]:
+        """The ports that it holds for as long as it runs, so none of a plain init container."""
+        running = self.containers + tuple(each for each in self.init_containers if each.sidecar)
+        return tuple(port for container in running for port in container.ports if port.host_port > 0)
+
+    def container_requests(self) -> Resources:
+        """The most that its containers request at any one time. Each total has the origin of its largest part."""
+        totals: Resources = {}
+        for resource in {name: None for each in self.containers + self.init_containers for name in each.requests}:
+            sidecars = peak = 0
+            parts = [each.requests[resource] for each in self.containers if resource in each.requests]
+            steady = sum(part.milli for part in parts)
+            for container in self.init_containers:
+                if part := container.requests.get(resource):
+                    parts.append(part)
+                    peak = max(peak, sidecars + part.milli)
+                    sidecars += part.milli if container.sidecar else 0
+            totals[resource] = Amount(max(steady + sidecars, peak), max(parts, key=lambda part: part.milli).origin)
+        return totals
+
+    def requests(self) -> Resources:
+        """What the scheduler sets aside for it, a place in the node's pod count included."""
+        totals = self.container_requests() | (self.resources.requests if self.resources else {})
+        for resource, extra in self.overhead.items():
+            base = totals.get(resource, Amount(0, extra.origin))
+            totals[resource] = Amount(base.milli + extra.milli, base.origin)
+        counted = {
+            name: Amount(as_counted(name, each.milli), each.origin) for name, each in totals.items() if each.milli
+        }
+        return counted | {PODS: Amount(UNIT, self.origin)}

@@ -1,0 +1,55 @@
+"""Resource quantities, held as whole thousandths of a unit, which is all that the API server keeps."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from berth.model.origin import NOWHERE, Origin
+
+CPU, MEMORY, PODS, EPHEMERAL_STORAGE = "cpu", "memory", "pods", "ephemeral-storage"
+UNIT = 1000
+
+_QUANTITY = re.compile(r"([-+]?)([0-9]{0,64})(?:\.([0-9]{0,64}))?(?:([KMGTPE]i)|([numkMGTPE]?)|[eE]([-+]?[0-9]{1,3}))")
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
+
+
+class Amount(Struct, frozen=True):
+    milli: int
+    origin: Origin = NOWHERE
+
+
+Resources = dict[str, Amount]
+
+
+@lru_cache(maxsize=4096)
+def parse_quantity(text: str) -> int:
+    """Thousandths, rounded up. Raises ValueError."""
+    found = _QUANTITY.fullmatch(text.strip())
+    if not found or not text.strip():
+        raise ValueError(f"{text!r} is not a quantity such as 500m, 2 or 1Gi")
+    sign, whole, fraction, binary, decimal, exponent = found.groups("")
+    power = 3 - len(fraction) + (int(exponent) if exponent else _DECIMAL[decimal])
+    digits = int(whole + fraction or "0") * _BINARY.get(binary, 1)
+    milli: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
+    return -milli if sign == "-" else milli
+
+
+def as_counted(resource: str, milli: int) -> int:
+    """The scheduler counts CPU in thousandths and rounds everything else up to whole units."""
+    return milli if resource == CPU else -(-milli // UNIT) * UNIT
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource and not resource.startswith("requests.")
+
+
+def format_quantity(resource: str, milli: int) -> str:
+    if resource in (MEMORY, EPHEMERAL_STORAGE) or resource.startswith("hugepages-"):
+        for suffix, size in reversed(_BINARY.items()):
+            if milli >= size * UNIT:
+                return f"{milli * 100 // (size * UNIT) / 100:g}{suffix}"
+    return f"{milli}m" if milli % UNIT else str(milli // UNIT)

@@ -1,0 +1,61 @@
+"""Placement as an operator declares it, in `berth.yaml` or in Kubespray's variables."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from berth.model.findings import Finding
+from berth.model.labels import Selector
+from berth.model.node import Node
+from berth.model.origin import NOWHERE, Origin, Route
+from berth.model.pod import NodeAffinity
+from berth.model.taints import Toleration
+
+
+class DeclaredSelector(Struct, frozen=True):
+    """A selector with an origin of its own, since an empty one means something too."""
+
+    labels: Selector
+    origin: Origin = NOWHERE
+
+
+class NamespacePolicy(Struct, frozen=True):
+    node_selector: DeclaredSelector | None = None  # replaces the cluster default; empty exempts
+    allow: DeclaredSelector | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    origin: Origin = NOWHERE
+
+
+class Match(Struct, frozen=True):
+    """Kind, name and namespace are globs."""
+
+    kind: str = "*"
+    name: str = "*"
+    namespace: str = "*"
+    labels: Selector = ()
+
+
+class PlacementRule(Struct, frozen=True):
+    """One entry of `workloads:`. `runOnControlPlane` has become affinity and tolerations."""
+
+    match: Match = Match()
+    node_selector: Selector = ()
+    node_affinity: NodeAffinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    origin: Origin = NOWHERE
+
+
+# For an API group and kind: the routes to maps with a bare nodeSelector, affinity and tolerations.
+# A step of "*" is every item of a list or value of a map.
+BareBlocks = dict[tuple[str, str], tuple[Route, ...]]
+
+
+class Variables(Struct, frozen=True):
+    default_node_selector: DeclaredSelector | None = None
+    namespaces: dict[str, NamespacePolicy] = {}
+    workloads: tuple[PlacementRule, ...] = ()
+    # Templates of all the nodes that an autoscaler may add. None if they are not declared.
+    node_groups: tuple[Node, ...] | None = None
+    bare_blocks: BareBlocks = {}
+    ignore: frozenset[str] = frozenset()  # rules
+    findings: tuple[Finding, ...] = ()  # about the variables themselves

@@ -1,0 +1,73 @@
+"""Kubernetes versions, and what differs between them."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+
+from msgspec import Struct
+
+from berth.model.errors import InputError
+
+
+class Feature(Enum):
+    """A behaviour, with the first minor version in which it holds by default."""
+
+    NAMESPACE_SELECTOR = "namespaceSelector", 22
+    EPHEMERAL_VOLUMES = "ephemeral volumes", 21
+    POD_OS = "os", 24
+    SPREAD_POLICIES = "nodeAffinityPolicy and nodeTaintsPolicy", 26
+    MIN_DOMAINS = "minDomains", 27
+    SPREAD_MATCH_LABEL_KEYS = "matchLabelKeys in topology spread", 27
+    SCHEDULING_GATES = "schedulingGates", 27
+    READ_WRITE_ONCE_POD = "ReadWriteOncePod", 27
+    START_ORDINAL = "ordinals.start", 27
+    SELECTOR_VALUES_VALIDATED = "validation of label selector values", 27
+    SIDECARS = "sidecar containers", 29
+    AFFINITY_MATCH_LABEL_KEYS = "matchLabelKeys in pod affinity", 31
+    NODE_AFFINITY_VALUES_VALIDATED = "validation of node affinity values", 33
+    POD_LEVEL_RESOURCES = "pod-level resources", 34
+    RESOURCE_CLAIMS = "resourceClaims", 34
+    DRA_EXTENDED_RESOURCES = "extended resources backed by DRA", 36
+
+    def __init__(self, title: str, minor: int) -> None:
+        self.title, self.minor = title, minor
+
+
+class KubeVersion(Struct, frozen=True, order=True):
+    """Kubernetes 1.`minor`. Patch releases do not change placement."""
+
+    minor: int
+
+    @classmethod
+    def parse(cls, text: str) -> KubeVersion:
+        """Read `1.25`, `v1.25.3` or `v1.29.4-eks-1a2b`."""
+        found = re.fullmatch(r"v?1\.([0-9]{1,3})(\.[0-9]+|\.x)?([-+].*)?", text.strip())
+        if not found:
+            raise InputError(f"{text!r} is not a Kubernetes version", hint="write it like 1.34 or v1.34.3")
+        version = cls(int(found[1]))
+        if version < OLDEST:
+            raise InputError(f"Kubernetes {version} is older than {OLDEST}, the oldest that berth knows")
+        return version
+
+    def has(self, feature: Feature) -> bool:
+        return self.minor >= feature.minor
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        first, last = _SERVED.get((api_version, kind)) or _SERVED.get((api_version, "*"), (0, None))
+        return first <= self.minor and (last is None or self.minor <= last)
+
+    def __str__(self) -> str:
+        return f"1.{self.minor}"
+
+
+OLDEST, NEWEST = KubeVersion(19), KubeVersion(37)
+
+# The first and last minor version that serves a workload API.
+_SERVED: dict[tuple[str, str], tuple[int, int | None]] = {
+    ("extensions/v1beta1", "*"): (0, 15),
+    ("apps/v1beta1", "*"): (0, 15),
+    ("apps/v1beta2", "*"): (0, 15),
+    ("batch/v1beta1", "CronJob"): (0, 24),
+    ("batch/v1", "CronJob"): (21, None),
+}

@@ -1,0 +1,85 @@
+"""Workloads: whatever makes pods."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from berth.model.origin import NOWHERE, Origin
+from berth.model.pod import Pod, Volume
+
+# kind, namespace, name
+WorkloadKey = tuple[str, str, str]
+
+
+class Fault(Struct, frozen=True):
+    """Something wrong with one field."""
+
+    message: str
+    origin: Origin
+    fix: str = ""
+
+
+class Refusal(Struct, frozen=True):
+    """Why admission refuses a pod. `reason` is in the API server's words; `cause` is in ours, about `origin`."""
+
+    reason: str
+    cause: str
+    origin: Origin
+    fix: str = ""
+    against: Origin | None = None  # the setting that the pod runs into
+    against_label: str = ""
+
+
+class RollingUpdate(Struct, frozen=True):
+    """Each limit is a number of pods or a percentage such as `25%`."""
+
+    max_surge: int | str
+    max_unavailable: int | str
+    origin: Origin = NOWHERE
+
+
+class Workload(Struct, frozen=True):
+    kind: str
+    name: str
+    pod: Pod
+    api_version: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}  # berth's own only
+    replicas: int = 1
+    suspended: bool = False
+    rolling_update: RollingUpdate | None = None
+    claim_templates: tuple[Volume, ...] = ()
+    first_ordinal: int = 0
+    ordered: bool = True  # a StatefulSet makes no pod until the one before it runs
+    controller: tuple[str, str] | None = None  # the kind and name of its owner
+    custom: bool = False  # an operator makes its pods, and may add to them
+    stored: bool = False  # read from a cluster, so the API server has accepted it
+    faults: tuple[Fault, ...] = ()  # fields that the API server cannot decode
+    misplaced: tuple[Fault, ...] = ()  # placement fields that it drops
+    probed: Pod | Refusal | None = None  # the API server's own answer to a dry run
+    unknown: str = ""  # why its placement could not be read, and how to supply it
+    origin: Origin = NOWHERE
+
+    @property
+    def namespace(self) -> str:
+        return self.pod.namespace
+
+    @property
+    def key(self) -> WorkloadKey:
+        return self.kind, self.pod.namespace, self.name
+
+    @property
+    def id(self) -> str:
+        return "/".join(self.key)
+
+    @property
+    def is_daemonset(self) -> bool:
+        return self.kind == "DaemonSet"
+
+    @property
+    def idle(self) -> bool:
+        """It makes no pods as it stands."""
+        return self.suspended or self.replicas == 0
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
