@@ -1,0 +1,1 @@
+"""A static reader of Ansible inventories. It runs nothing: what only a run could tell is `Unknown`."""

@@ -1,0 +1,99 @@
+"""Kubespray's releases, what differs between them, and the names of its placement variables."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec import Struct
+
+from berth.model.admission import POD_NODE_SELECTOR
+from berth.model.errors import InputError
+from berth.model.labels import CONTROL_PLANE, MASTER
+from berth.model.version import KubeVersion
+
+ENABLE_PLUGINS = "kube_apiserver_enable_admission_plugins"
+DISABLE_PLUGINS = "kube_apiserver_disable_admission_plugins"
+CONFIG_FILE = "kube_apiserver_admission_control_config_file"
+NEEDS_CONFIGURATION = "kube_apiserver_admission_plugins_needs_configuration"
+DEFAULT_NODE_SELECTOR = "kube_apiserver_admission_plugins_podnodeselector_default_node_selector"
+ADMISSION_VARIABLES = (ENABLE_PLUGINS, DISABLE_PLUGINS, CONFIG_FILE, NEEDS_CONFIGURATION, DEFAULT_NODE_SELECTOR)
+
+# Pasted as they are on the line under `nodeSelector:`.
+STRING_SELECTOR_VARIABLES = (
+    "coredns_deployment_nodeselector",
+    "dns_autoscaler_deployment_nodeselector",
+    "nodelocaldns_ds_nodeselector",
+    "calico_ds_nodeselector",
+    "calico_policy_controller_deployment_nodeselector",
+)
+# Passed through `to_nice_yaml`.
+MAP_SELECTOR_VARIABLES = (
+    "metrics_server_nodeselector",
+    "cert_manager_nodeselector",
+    "metallb_controller_nodeselector",
+    "metallb_speaker_nodeselector",
+    "ingress_nginx_nodeselector",
+)
+
+# The minor version of Kubernetes that each release installs unless `kube_version` says otherwise.
+_DEFAULT_KUBERNETES = {
+    **{20: 24, 21: 25, 22: 26, 23: 27, 24: 28, 25: 29, 26: 30},
+    **{27: 31, 28: 32, 29: 33, 30: 34, 31: 35, 32: 36},
+}
+
+
+class KubesprayRelease(Struct, frozen=True, order=True):
+    """Kubespray 2.`minor`. Patch releases do not change placement."""
+
+    minor: int
+
+    @classmethod
+    def parse(cls, text: str) -> KubesprayRelease:
+        """Read `2.27`, `v2.27.1` or `release-2.27`."""
+        found = re.fullmatch(r"(?:v|release-)?2\.([0-9]{1,3})(\.[0-9]+|\.x)?([-+].*)?", text.strip())
+        if not found:
+            raise InputError(f"{text!r} is not a Kubespray release", hint="write it like 2.28 or v2.28.1")
+        release = cls(int(found[1]))
+        if release < OLDEST_RELEASE:
+            raise InputError(f"Kubespray {release} is older than {OLDEST_RELEASE}, the oldest that berth knows")
+        return release
+
+    @property
+    def default_kubernetes(self) -> KubeVersion:
+        return KubeVersion(_DEFAULT_KUBERNETES[min(self, NEWEST_RELEASE).minor])
+
+    @property
+    def control_plane_taints(self) -> tuple[str, ...]:
+        """Keys, each NoSchedule with no value. Kubespray sets them itself, whatever the version of Kubernetes."""
+        return (MASTER,) if self.minor <= 20 else (MASTER, CONTROL_PLANE) if self.minor <= 23 else (CONTROL_PLANE,)
+
+    @property
+    def configured_plugins(self) -> tuple[str, ...]:
+        """The value of NEEDS_CONFIGURATION. It is a role variable, so `-e` overrides it and an inventory does not."""
+        if self.minor <= 26:
+            return "EventRateLimit", "PodSecurity"
+        return "EventRateLimit", "ImagePolicyWebhook", POD_NODE_SELECTOR, "PodSecurity", "ResourceQuota"
+
+    @property
+    def has_default_node_selector(self) -> bool:
+        return self.minor >= 24
+
+    @property
+    def needs_extra_var(self) -> bool:
+        """Whether the default selector takes effect only if `-e` adds PodNodeSelector to NEEDS_CONFIGURATION."""
+        return self.has_default_node_selector and POD_NODE_SELECTOR not in self.configured_plugins
+
+    @property
+    def kube_version_prefix(self) -> str:
+        return "v" if self.minor <= 27 else ""
+
+    @property
+    def fills_k8s_cluster(self) -> bool:
+        """Whether the playbook makes the group `k8s_cluster`, so that the inventory need not."""
+        return self.minor >= 27
+
+    def __str__(self) -> str:
+        return f"2.{self.minor}"
+
+
+OLDEST_RELEASE, NEWEST_RELEASE = KubesprayRelease(min(_DEFAULT_KUBERNETES)), KubesprayRelease(max(_DEFAULT_KUBERNETES))
