@@ -1,0 +1,70 @@
+"""Holds `berth check --format json` against a recording."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from conformance.differential.recording import Outcome, Recording, identity
+
+CONTROLLER_RULES = {"no-node", "daemonset-stranded", "replicas-unplaced", "rollout-deadlock"}
+
+
+def berth_check(folder: Path, *arguments: str) -> dict:
+    command = [Path(sys.executable).with_name("berth"), "check", *arguments, "--format=json", "--all-nodes"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode not in (0, 1) or not done.stdout:
+        raise RuntimeError(f"berth check exited with {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout)
+
+
+def disagreements(recording: Recording) -> list[str]:
+    """One paragraph for each workload about which berth is wrong."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = berth_check(Path(folder), *recording.write_inputs(Path(folder)))
+    entries = {f"{w['kind']}/{w['namespace']}/{w['name']}": w for w in report["workloads"]}
+    findings = defaultdict(dict)
+    for finding in report["findings"]:
+        findings[finding["workload"]][finding["rule"]] = finding["message"]
+    found = []
+    for workload in recording.workloads:
+        name = identity(workload)
+        real = recording.outcomes[name]
+        problem = difference(real, entries[name], findings[name]) if name in entries else "berth did not judge it"
+        if problem:
+            found.append(
+                f"{recording.name} {name}: {problem}\n"
+                f"  Kubernetes: {real.message}\n  berth: {findings[name]}\n  input: {json.dumps(workload)}"
+            )
+    return found
+
+
+def difference(real: Outcome, entry: dict, findings: dict[str, str]) -> str | None:
+    """The first thing that berth's entry and findings get wrong."""
+    rules = sorted(CONTROLLER_RULES & set(findings))
+    verdict = entry["verdict"]
+    excused = (real.may_be_unknown and verdict == "unknown") or (real.by_chance and verdict in ("fits", "unknown"))
+    silent = (excused or real.by_chance) and set(rules) <= set(real.rules or [])
+    checks = [
+        ("verdict", None if excused else real.verdict, verdict),
+        ("nodeSelector", real.node_selector, entry["nodeSelector"]),
+        ("tolerations", _tolerations(real.tolerations), _tolerations(entry["tolerations"])),
+        ("nodes", None if excused else real.nodes, entry["nodes"]),
+        ("rules", None if silent else real.rules, rules),
+    ]
+    for field, expected, said in checks:
+        if expected is not None and expected != said:
+            return f"{field} is {expected}, berth said {said}"
+    return None
+
+
+def _tolerations(tolerations: list[dict] | None) -> list[str] | None:
+    """Without regard to order, repeats, or the two spellings of a default."""
+    if tolerations is None:
+        return None
+    spelt = (
+        {k: v for k, v in t.items() if v not in ("", None) and (k, v) != ("operator", "Equal")} for t in tolerations
+    )
+    return sorted({json.dumps(toleration, sort_keys=True) for toleration in spelt})

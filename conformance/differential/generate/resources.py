@@ -1,0 +1,99 @@
+"""Containers with their resources and ports, and the LimitRanges that bound them."""
+
+from conformance.differential.generate.common import GPU, container, manifest
+
+# In rising order, so that a request can be kept below its limit.
+QUANTITIES = {
+    "cpu": ["0", "0.0001", "50m", 0.1, "250m", ".5", "500000u", 1, "1e0", "1500m", "+2", "2.0005", "3", 4, "0.008k"],
+    "memory": [
+        0,
+        "100m",
+        "64Mi",
+        "128974848",
+        "129e6",
+        "256M",
+        "0.5Gi",
+        "1G",
+        "1048576Ki",
+        "1.5Gi",
+        "2Gi",
+        "4G",
+        "8Gi",
+    ],
+    "ephemeral-storage": ["0", "500Mi", "1E9", "5Gi", "10Gi", "0.02Ti"],
+}
+WHOLE_QUANTITIES = {GPU: [0, 1, "1", "2000m", 4], "hugepages-2Mi": ["0", "2Mi", "64Mi", "1Gi"]}
+
+
+def requirements(dice, modest=False):
+    requests, limits = {}, {}
+    for name, probability in (("cpu", 0.7), ("memory", 0.6), ("ephemeral-storage", 0.1)):
+        if dice.chance(probability):
+            ladder = QUANTITIES[name][: len(QUANTITIES[name]) * 2 // 3] if modest else QUANTITIES[name]
+            low, high = sorted(dice.choices(range(len(ladder)), k=2))
+            given = dice.one("request", "request", "limit", "both")
+            if given != "limit":
+                requests[name] = ladder[low]
+            if given != "request":
+                limits[name] = ladder[high]
+    for name, ladder in WHOLE_QUANTITIES.items():
+        if dice.chance(0.07):
+            limits[name] = dice.choice(ladder)
+            requests |= dice.maybe(0.5, **{name: limits[name]})
+    return {key: value for key, value in (("requests", requests), ("limits", limits)) if value}
+
+
+def port(dice, host_network):
+    number = dice.one(80, 443, 9100)
+    return {
+        "containerPort": number,
+        **dice.maybe(0.3 if host_network else 0.85, hostPort=number if host_network else dice.one(80, 443, 9100, 0)),
+        **dice.maybe(0.35, protocol=dice.one("TCP", "UDP", "SCTP")),
+        **dice.maybe(0.4, hostIP=dice.one("0.0.0.0", "10.0.0.1", "10.0.0.2", "::")),
+    }
+
+
+def containers(dice, sized, with_ports, modest=False):
+    """The part of a pod spec that says what the pod takes from its node."""
+    host_network = with_ports and dice.chance(0.3)
+
+    def one(name):
+        return container(
+            name,
+            **dice.maybe(0.85 if sized else 0, resources=requirements(dice, modest)),
+            **dice.maybe(0.7 if with_ports else 0, ports=[port(dice, host_network)]),
+        )
+
+    spec = {"containers": [one(f"main-{i}") for i in range(dice.one(1, 1, 2))]}
+    if host_network:
+        spec["hostNetwork"] = True
+    if dice.chance(0.35 if sized or with_ports else 0.05):
+        spec["initContainers"] = [
+            one(f"init-{i}") | dice.maybe(0.45, restartPolicy="Always") for i in range(dice.randint(1, 3))
+        ]
+    if sized and dice.chance(0.15):
+        sizes = {"cpu": ["1", "2", "3", "6"], "memory": ["1Gi", "3Gi", "8Gi"]}
+        spec["resources"] = {side: dice.labels(sizes, 0.7) for side in dice.some(["requests", "limits"])}
+    return spec
+
+
+def limit_range(dice, namespace):
+    """One only, since the API server applies the defaults of several in no fixed order."""
+    bounds = {
+        "min": {"cpu": ["50m", "100m"], "memory": ["64Mi"]},
+        "defaultRequest": {"cpu": ["250m", "500m"], "memory": ["256Mi", "1Gi"], "ephemeral-storage": ["6Gi"]},
+        "default": {"cpu": ["1", "2"], "memory": ["1Gi", "2Gi"]},
+        "max": {"cpu": ["2", "3"], "memory": ["2Gi", "4Gi"]},
+        "maxLimitRequestRatio": {"cpu": ["2", "4.5"], "memory": ["4"]},
+    }
+    pod_bounds = {
+        "min": {"cpu": ["100m"], "memory": ["64Mi"]},
+        "max": {"cpu": ["3", "4"], "memory": ["4Gi"]},
+        "maxLimitRequestRatio": {"cpu": ["4"]},
+    }
+    limits = [{"type": "Container", **{key: dice.labels(bounds[key], 0.7) for key in dice.some(bounds, 1, 3)}}]
+    if dice.chance(0.4):
+        limits.append({"type": "Pod", **{key: dice.labels(pod_bounds[key], 0.7) for key in dice.some(pod_bounds)}})
+    if dice.chance(0.2):
+        limits.append({"type": "PersistentVolumeClaim", "max": {"storage": "1Ti"}})
+    return manifest("v1", "LimitRange", "limits", namespace, spec={"limits": limits})

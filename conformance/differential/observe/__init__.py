@@ -1,0 +1,1 @@
+"""Shows generated objects to a real control plane and records what it does."""
