@@ -36,10 +36,7 @@ MAP_SELECTOR_VARIABLES = (
 )
 
 # The minor version of Kubernetes that each release installs unless `kube_version` says otherwise.
-_DEFAULT_KUBERNETES = {
-    **{20: 24, 21: 25, 22: 26, 23: 27, 24: 28, 25: 29, 26: 30},
-    **{27: 31, 28: 32, 29: 33, 30: 34, 31: 35, 32: 36},
-}
+_DEFAULT_KUBERNETES = {release: release + 4 for release in range(20, 33)}
 
 
 class KubesprayRelease(Struct, frozen=True, order=True):
