@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from berth.model.admission import POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION
 from berth.model.findings import Finding
 from berth.model.labels import Selector
 from berth.model.node import Node
@@ -34,6 +35,11 @@ class Match(Struct, frozen=True):
     namespace: str = "*"
     labels: Selector = ()
 
+    def __str__(self) -> str:
+        globs = {"kind": self.kind, "namespace": self.namespace, "name": self.name}
+        parts = [f"{field} {glob}" for field, glob in globs.items() if glob != "*"]
+        return ", ".join(parts + [f"label {label}" for label in self.labels]) or "any kind or name"
+
 
 class PlacementRule(Struct, frozen=True):
     """One entry of `workloads:`. `runOnControlPlane` has become affinity and tolerations."""
@@ -59,3 +65,14 @@ class Variables(Struct, frozen=True):
     bare_blocks: BareBlocks = {}
     ignore: frozenset[str] = frozenset()  # rules
     findings: tuple[Finding, ...] = ()  # about the variables themselves
+    other_plugins: tuple[str, ...] = ()  # admission plugins that a Kubespray file enables
+
+    @property
+    def plugins(self) -> tuple[str, ...]:
+        """The admission plugins that must be enabled for these variables to hold."""
+        policies = self.namespaces.values()
+        needed = {
+            POD_NODE_SELECTOR: self.default_node_selector or any(p.node_selector or p.allow for p in policies),
+            POD_TOLERATION_RESTRICTION: any(policy.tolerations for policy in policies),
+        }
+        return tuple(dict.fromkeys((*self.other_plugins, *(name for name, used in needed.items() if used))))

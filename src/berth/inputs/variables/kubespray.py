@@ -1,0 +1,71 @@
+"""A flat file of Kubespray's variables, read for what its author means. What Kubespray makes of it is not asked."""
+
+from __future__ import annotations
+
+from berth.inputs.ansible.dialect import ANSIBLE, Unknown
+from berth.inputs.documents import read_document
+from berth.inputs.fields import Field
+from berth.inputs.source import Source
+from berth.inputs.variables.selector import read_selector
+from berth.model.admission import POD_NODE_SELECTOR
+from berth.model.findings import Finding, Mark
+from berth.model.kubespray import (
+    ADMISSION_VARIABLES,
+    DEFAULT_NODE_SELECTOR,
+    DISABLE_PLUGINS,
+    ENABLE_PLUGINS,
+    NEEDS_CONFIGURATION,
+)
+from berth.model.variables import DeclaredSelector, Variables
+from berth.model.wording import nearest
+
+
+def read_kubespray(source: Source) -> Variables:
+    document = read_document(source, ANSIBLE)
+    root = Field.root(document.data, document)
+    _refuse_near_misses(root)
+    if not root.mapping().keys() & ADMISSION_VARIABLES:
+        message = f"{source.name} sets no variable that berth reads"
+        fix = f"set {DEFAULT_NODE_SELECTOR}; to check Kubespray's other variables, use --inventory"
+        return Variables(findings=(Finding("ineffective-setting", "warning", message, Mark(root.origin), fix=fix),))
+
+    enabled, selector = _plugins(root[ENABLE_PLUGINS]), _literal(root[DEFAULT_NODE_SELECTOR])
+    labels = read_selector(selector)
+    # The variable's own default is empty, so an empty one alone does not ask for the plugin.
+    wanted = labels or POD_NODE_SELECTOR in enabled + _plugins(root[NEEDS_CONFIGURATION])
+    if wanted and POD_NODE_SELECTOR in _plugins(root[DISABLE_PLUGINS]):
+        root[DISABLE_PLUGINS].fault(
+            "it disables PodNodeSelector, which this file also sets up", "remove one of the two"
+        )
+    root.raise_faults()
+    default = DeclaredSelector(labels, selector.origin) if wanted else None
+    return Variables(default, other_plugins=enabled)
+
+
+def _refuse_near_misses(root: Field) -> None:
+    for name in map(str, root.mapping()):
+        if name in ADMISSION_VARIABLES:
+            continue
+        bare = name.lower().replace("_", "")
+        about_selector = bare.startswith("kube") and ("podnodeselector" in bare or "defaultnodeselector" in bare)
+        if meant := DEFAULT_NODE_SELECTOR if about_selector else nearest(name, ADMISSION_VARIABLES, cutoff=0.85):
+            raise root[name].error(f"Kubespray has no variable `{name}`", f"write `{meant}`")
+
+
+def _literal(field: Field) -> Field:
+    if isinstance(field.value, Unknown):
+        field.fault(f"its value {field.value.why}", "write it out")
+    elif any(mark in str(field.value) for mark in ("{{", "{%")):
+        field.fault("--vars does not resolve Jinja", "write the value out, or use --inventory")
+    elif isinstance(field.value, str):
+        return Field(str(field.value), field.route, field.reading)  # without Ansible's `!unsafe`
+    return field
+
+
+def _plugins(field: Field) -> tuple[str, ...]:
+    # Kubespray joins the items with commas, so one item may hold several names.
+    names = tuple(name for item in _literal(field).texts() for name in item.split(","))
+    for name in names:
+        if name != POD_NODE_SELECTOR and nearest(name, [POD_NODE_SELECTOR], cutoff=0.85):
+            field.fault(f"there is no admission plugin {name!r}", f"write `{POD_NODE_SELECTOR}`")
+    return names
