@@ -64,7 +64,7 @@ class Draft:
             return None
         touched, parent = [], root
         for key, value in (found := follow(root, edit.route, self.document.dialect)):
-            if key and key not in parent.children:
+            if key and key not in parent.resolved.children:
                 return "it comes from a map that is merged in with <<"
             touched.append(parent := value)
         if len(found) == len(edit.route):

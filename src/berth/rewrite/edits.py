@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from berth.model.origin import Route
+from berth.model.origin import Origin, Route
+from berth.rewrite.spelling import flow
 
 
 class Set(Struct, frozen=True):
@@ -41,7 +42,8 @@ def _edited(data: Any, route: Route, edit: Edit) -> Any:
     if not route:
         assert isinstance(edit, Set)
         return edit.value
-    step, rest = route[0], route[1:]
+    step: Any = route[0]
+    rest = route[1:]
     copy: Any = data.copy() if data is not None else [] if isinstance(step, int) else {}
     if rest or isinstance(edit, Set):
         if isinstance(copy, list) and step == len(copy):
@@ -80,3 +82,16 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, list):
         return len(one) == len(other) and all(map(same, one, other))
     return bool(one == other or (one != one and other != other))
+
+
+def describe(edits: Sequence[Edit]) -> str:
+    """The edits in words, for someone to make by hand."""
+    removed = {edit.route for edit in edits if isinstance(edit, Remove)}
+    steps = []
+    for edit in edits:
+        path = Origin(None, edit.route).field_path
+        if isinstance(edit, Set):
+            steps.append(f"set `{path}` to `{flow(edit.value)}`")
+        elif edit.route[:-1] not in removed:
+            steps.append(f"rename `{path}` to `{edit.key}`" if isinstance(edit, Rename) else f"remove `{path}`")
+    return "; ".join(steps)

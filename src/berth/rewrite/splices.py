@@ -38,27 +38,27 @@ def entries(parent: Syntax) -> list[Entry]:
 
 
 def replace(layout: Layout, parent: Syntax | None, entry: Entry, value: Any) -> list[Splice]:
-    """Comments inside the old value move to lines of their own below it."""
+    """Comments inside the old value stay: within the new one's brackets, or else on the lines below."""
     key, old = entry
     anchor = f"&{old.anchor} " if old.anchor else ""
     start, end = old.start, layout.end(old)
     space = " " if start == end and layout.text[start - 1] != " " else ""
-    margin, below = layout.margin(start), []
+    margin, below = layout.margin(start), layout.comments(start, old)
     if (parent and parent.style) or (old.style == "flow" and old.children) or not (is_nested(value) or old.children):
-        quote = old.style if old.style in ("'", '"') else ""
-        text = space + anchor + layout.joined(layout.flow_lines(value, quote), margin, end)
+        lines = layout.flow_lines(value, old.style if old.style in ("'", '"') else "")
+        if below and isinstance(value, dict | list):
+            lines, below = [f"{lines[0][0]} {below[0]}", *below[1:], f" {lines[0][1:]}", *lines[1:]], []
+        text = space + anchor + layout.joined(lines, margin, end)
     elif key is None:
         lines = layout.block_style(parent or old).lines(value)
         text = space + layout.joined(lines, " " * (layout.column(start) + len(space)), end)
     else:
         start, margin = layout.text.index(":", key.end) + 1, " " * layout.column(key.start)
         text = f" {anchor}{'' if is_nested(value) else scalar(value)}".rstrip()
-        below = layout.block_style(parent or old).under_key(value) if is_nested(value) else []
+        below = layout.comments(start, old)
+        below += layout.block_style(parent or old).under_key(value) if is_nested(value) else []
     last = layout.line_end(end)
-    return [
-        Splice(start, end, text),
-        Splice(last, last, layout.joined(["", *layout.comments(start, old), *below], margin, last)),
-    ]
+    return [Splice(start, end, text), Splice(last, last, layout.joined(["", *below], margin, last))]
 
 
 def rename(key: Syntax, name: str) -> list[Splice]:

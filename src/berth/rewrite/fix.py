@@ -1,0 +1,170 @@
+"""Runs the migrations over one file's text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from copy import copy
+from pathlib import PurePath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from berth.inputs.documents import Document, read_documents
+from berth.inputs.source import Source
+from berth.model.errors import InputError
+from berth.model.findings import Finding, Mark
+from berth.model.origin import Location, Origin, Route
+from berth.rewrite.blocks import Home, find_blocks, is_object
+from berth.rewrite.editor import Draft, assemble
+from berth.rewrite.edits import Edit, describe
+from berth.rewrite.migrations import MIGRATIONS
+from berth.rewrite.migrations.change import Change, Context
+from berth.rewrite.migrations.flags import NEW
+from berth.rewrite.proof import Pods, objection, rendered_pods
+from berth.rewrite.templates import outdated_lines
+
+# The chart's documents, given a text for the values file. Raises InputError.
+Render = Callable[[str], Sequence[Document]]
+
+HOW_TO_SHOW_THE_CHART = "run `berth fix CHART -f FILE`"
+_KUBESPRAY_VARIABLE = re.compile(r"(?m)^\s*[\"']?\w+_(?:nodeselector|tolerations|affinity)[\"']?\s*:")
+_MAX_ROUNDS = 10
+
+
+class Fixed(Struct, frozen=True):
+    text: str
+    made: tuple[Change, ...] = ()
+    left: tuple[tuple[int, Change], ...] = ()  # each with the index of its document
+    documents: tuple[Document, ...] = ()  # as they were
+    unchecked: tuple[str, ...] = ()
+    has_placement: bool = False
+
+    def findings(self, as_written: bool) -> list[Finding]:
+        """What is left to do by hand, at its line in the old text or in the new."""
+        documents = self.documents
+        if as_written and self.made and self.left:
+            documents = tuple(read_documents(Source(documents[0].source.name, self.text), documents[0].dialect))
+        return [
+            _by_hand(
+                each.rule,
+                each.problem,
+                Origin(documents[index], each.route),
+                each.obstacle,
+                each.advice or describe(each.edits),
+            )
+            for index, each in self.left
+        ]
+
+
+def fix_source(source: Source, context: Context, patch: bool = False, render: Render | None = None) -> Fixed:
+    """Raises InputError if the source is neither YAML nor JSON."""
+    return _Fixer(source, context, patch, render).run()
+
+
+def search_template(source: Source) -> list[Finding]:
+    return [
+        _by_hand("deprecated-label", problem, Origin(_Place(source, *span)), "berth does not edit templates", advice)
+        for span, problem, advice in outdated_lines(source.text)
+    ]
+
+
+class _Place(Struct, frozen=True):
+    source: Source
+    start: int
+    end: int
+
+    def locate(self, route: Route) -> Location:
+        return self.source.locate(self.start, self.end)
+
+
+def _by_hand(rule: str, problem: str, origin: Origin, obstacle: str, advice: str) -> Finding:
+    return Finding(rule, "warning", problem, Mark(origin, f"not changed: {obstacle}"), fix=advice)
+
+
+class _Fixer:
+    def __init__(self, source: Source, context: Context, patch: bool, render: Render | None) -> None:
+        self.source, self.context, self.render = source, context, render
+        self.home: Home = "patch" if patch else "values"
+        documents = list(read_documents(source))
+        if not render and not any(is_object(each.data) for each in documents) and _is_ansible(source):
+            from berth.inputs.ansible.dialect import ANSIBLE
+
+            self.home, documents = "kubespray", list(read_documents(source, ANSIBLE))
+        self.drafts = [Draft(each) for each in documents]
+        self.made: list[Change] = []
+        self.unchecked: dict[str, None] = {}
+        self.has_placement = False
+        self._rendered: dict[str, Pods] = {}
+
+    def run(self) -> Fixed:
+        left = [(index, change) for index, draft in enumerate(self.drafts) for change in self._settle(draft)]
+        documents = tuple(draft.original for draft in self.drafts)
+        text = assemble(self.source, self.drafts)
+        return Fixed(text, tuple(self.made), tuple(left), documents, tuple(self.unchecked), self.has_placement)
+
+    def _settle(self, draft: Draft) -> list[Change]:
+        """Goes round until nothing more changes, so that a second run finds nothing. Gives what could not be done."""
+        for _ in range(_MAX_ROUNDS):
+            start, seen, left = draft.document, None, []
+            for migration in MIGRATIONS:
+                if seen is not draft.document:
+                    seen = draft.document
+                    blocks = list(find_blocks(seen, self.context.bare_blocks, self.home))
+                    self.has_placement |= bool(blocks)
+                proposed = [(block.home, change) for block in blocks for change in migration(block, self.context)]
+                batch = []
+                for home, change in proposed:
+                    if obstacle := change.obstacle or (home == "values" and self._objection(draft, change)):
+                        left.append(replace(change, obstacle=obstacle))
+                    elif self.render:
+                        # The next proof must be of the values as this change leaves them.
+                        left += self._make(draft, [change])
+                    else:
+                        batch.append(change)
+                left += self._make(draft, batch)
+            if draft.document is start:
+                return left
+        raise InputError(
+            "its fixes do not settle", draft.original.locate(()), "nothing was written; please report this"
+        )
+
+    def _make(self, draft: Draft, changes: list[Change]) -> list[Change]:
+        """Gives those that the editor refuses."""
+        outcomes = list(zip(changes, draft.apply([change.edits for change in changes]), strict=True))
+        self.made += [change for change, refusal in outcomes if not refusal]
+        return [replace(change, obstacle=refusal) for change, refusal in outcomes if refusal]
+
+    def _objection(self, draft: Draft, change: Change) -> str:
+        if not change.proof:
+            return ""
+        if self.render is None:
+            if change.proof == "flag":
+                self.unchecked[
+                    f"whether the chart for {self.source.name} honours `{NEW}`, as old releases may not: "
+                    f"before --write, {HOW_TO_SHOW_THE_CHART}"
+                ] = None
+            moved = change.proof == "moved"
+            return f"only the chart can show that affinity reaches the pod; {HOW_TO_SHOW_THE_CHART}" if moved else ""
+        try:
+            return objection(change, lambda edits: self._pods(draft, edits))
+        except InputError as error:
+            if change.proof != "same":
+                return f"it could not be confirmed by rendering: {error.message}"
+            self.unchecked[f"what the chart makes of {self.source.name}: {error.message}"] = None
+            return ""
+
+    def _pods(self, draft: Draft, edits: Sequence[Edit]) -> Pods:
+        assert self.render
+        trial = copy(draft)
+        if edits and (refusal := trial.apply([edits])[0]):
+            raise InputError(refusal)
+        text = assemble(self.source, [trial if each is draft else each for each in self.drafts])
+        if text not in self._rendered:
+            self._rendered[text] = rendered_pods(self.render(text), self.context.bare_blocks)
+        return self._rendered[text]
+
+
+def _is_ansible(source: Source) -> bool:
+    in_inventory = not {"group_vars", "host_vars"}.isdisjoint(PurePath(source.name).parts)
+    return in_inventory or bool(_KUBESPRAY_VARIABLE.search(source.text))
