@@ -30,15 +30,16 @@ class Placed(Struct, frozen=True):
 
 def configure(cluster: Cluster, variables: Variables) -> Cluster:
     """The cluster as it would be with the variables' admission settings on top of its own."""
-    if not (plugins := frozenset(variables.plugins)):
+    plugins, disabled = frozenset(variables.plugins), frozenset(variables.disabled_plugins)
+    if not plugins and not disabled:
         return cluster
     setup = cluster.admission or AdmissionSetup()
     policies = variables.namespaces.items()
     whitelists = {name: _as_text(policy.allow) for name, policy in policies if policy.allow}
     setup = replace(
         setup,
-        enabled=setup.enabled | plugins,
-        disabled=setup.disabled - plugins,
+        enabled=(setup.enabled - disabled) | plugins,
+        disabled=(setup.disabled - plugins) | disabled,
         node_selector_whitelists=setup.node_selector_whitelists | whitelists,
     )
     if variables.default_node_selector:

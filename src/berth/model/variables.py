@@ -66,6 +66,7 @@ class Variables(Struct, frozen=True):
     ignore: frozenset[str] = frozenset()  # rules
     findings: tuple[Finding, ...] = ()  # about the variables themselves
     other_plugins: tuple[str, ...] = ()  # admission plugins that a Kubespray file enables
+    disabled_plugins: tuple[str, ...] = ()
 
     @property
     def plugins(self) -> tuple[str, ...]:

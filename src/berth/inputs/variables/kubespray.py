@@ -33,13 +33,13 @@ def read_kubespray(source: Source) -> Variables:
     labels = read_selector(selector)
     # The variable's own default is empty, so an empty one alone does not ask for the plugin.
     wanted = labels or POD_NODE_SELECTOR in enabled + _plugins(root[NEEDS_CONFIGURATION])
-    if wanted and POD_NODE_SELECTOR in _plugins(root[DISABLE_PLUGINS]):
-        root[DISABLE_PLUGINS].fault(
-            "it disables PodNodeSelector, which this file also sets up", "remove one of the two"
-        )
-    root.raise_faults()
     default = DeclaredSelector(labels, selector.origin) if wanted else None
-    return Variables(default, other_plugins=enabled)
+    variables = Variables(default, other_plugins=enabled, disabled_plugins=_plugins(root[DISABLE_PLUGINS]))
+    for name in variables.disabled_plugins:
+        if name in variables.plugins:
+            root[DISABLE_PLUGINS].fault(f"it disables {name}, which this file also sets up", "remove one of the two")
+    root.raise_faults()
+    return variables
 
 
 def _refuse_near_misses(root: Field) -> None:
