@@ -38,6 +38,27 @@ MAP_SELECTOR_VARIABLES = (
 # The minor version of Kubernetes that each release installs unless `kube_version` says otherwise.
 _DEFAULT_KUBERNETES = {release: release + 4 for release in range(20, 33)}
 
+# The first and last release that reads a variable, where that is not all of them.
+_READ_BY: dict[str, tuple[int, int | None]] = {
+    DEFAULT_NODE_SELECTOR: (24, None),
+    "cilium_operator_tolerations": (28, None),
+    "coredns_affinity": (29, None),
+    "coredns_replicas": (29, None),
+    "deploy_coredns": (28, None),
+    "dns_autoscaler_affinity": (28, None),
+    "ingress_nginx_enabled": (0, 30),
+    "ingress_nginx_nodeselector": (0, 30),
+    "ingress_nginx_tolerations": (0, 30),
+    "metallb_config": (22, None),
+    "metallb_controller_tolerations": (0, 21),
+    "metallb_namespace": (25, None),
+    "metrics_server_extra_affinity": (22, None),
+    "metrics_server_extra_tolerations": (22, None),
+    "metrics_server_nodeselector": (22, None),
+    "node_feature_discovery_enabled": (25, None),
+    "node_feature_discovery_worker_tolerations": (25, None),
+}
+
 
 class KubesprayRelease(Struct, frozen=True, order=True):
     """Kubespray 2.`minor`. Patch releases do not change placement."""
@@ -55,9 +76,23 @@ class KubesprayRelease(Struct, frozen=True, order=True):
             raise InputError(f"Kubespray {release} is older than {OLDEST_RELEASE}, the oldest that berth knows")
         return release
 
+    def reads(self, variable: str) -> bool:
+        first, last = self.reading(variable)
+        return first <= self and (last is None or self <= last)
+
+    @staticmethod
+    def reading(variable: str) -> tuple[KubesprayRelease, KubesprayRelease | None]:
+        """The first release that reads a variable, and the last if there is one."""
+        first, last = _READ_BY.get(variable, (0, None))
+        return KubesprayRelease(first), KubesprayRelease(last) if last else None
+
     @property
     def default_kubernetes(self) -> KubeVersion:
         return KubeVersion(_DEFAULT_KUBERNETES[min(self, NEWEST_RELEASE).minor])
+
+    @property
+    def oldest_kubernetes(self) -> KubeVersion:
+        return KubeVersion(self.default_kubernetes.minor - 2)
 
     @property
     def control_plane_taints(self) -> tuple[str, ...]:
@@ -73,7 +108,7 @@ class KubesprayRelease(Struct, frozen=True, order=True):
 
     @property
     def has_default_node_selector(self) -> bool:
-        return self.minor >= 24
+        return self.reads(DEFAULT_NODE_SELECTOR)
 
     @property
     def needs_extra_var(self) -> bool:
@@ -88,6 +123,20 @@ class KubesprayRelease(Struct, frozen=True, order=True):
     def fills_k8s_cluster(self) -> bool:
         """Whether the playbook makes the group `k8s_cluster`, so that the inventory need not."""
         return self.minor >= 27
+
+    @property
+    def taints_with_kubectl(self) -> bool:
+        """Earlier releases hand `node_taints` to the kubelet."""
+        return self.minor >= 25
+
+    @property
+    def takes_kubelet_flags_as_string(self) -> bool:
+        return self.minor <= 26
+
+    @property
+    def keeps_coredns_apart(self) -> bool:
+        """Whether CoreDNS's anti-affinity is required, and not just preferred."""
+        return self.minor <= 28
 
     def __str__(self) -> str:
         return f"2.{self.minor}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -31,6 +32,7 @@ _MAX_TYPED_LENGTH = 256  # PyYAML takes quadratic time over a long base-60 numbe
 _CONSTRUCTOR, _RESOLVER = SafeConstructor(), Resolver()
 
 
+@lru_cache(maxsize=4096)
 def _plain(text: str) -> Any:
     return _tagged(_RESOLVER.resolve(ScalarNode, text, (True, False)), text)  # type: ignore[no-untyped-call]
 
