@@ -23,6 +23,8 @@ def read_ini(source: Source, inventory: Inventory) -> None:
     group, kind = UNGROUPED, "hosts"
     declared = set(inventory.groups)
     mentioned: dict[str, Origin] = {}
+    # A child joins its parents only once it is declared, which decides the order of their hosts.
+    waiting: dict[str, list[tuple[str, Origin]]] = {}
     for found in _LINE.finditer(source.text):
         line = found[0].rstrip()
         if line[0] in "#;":
@@ -37,6 +39,8 @@ def read_ini(source: Source, inventory: Inventory) -> None:
             mentioned.setdefault(group, origin)
             if kind != "vars":
                 declared.add(group)
+                for parent, at in waiting.pop(group, ()):
+                    inventory.add_child(parent, group, at)
         elif line[0] == "[" and line[-1] == "]":
             raise InputError("this is not a section's header", origin.locate(), "a group's name may hold no space")
         elif kind == "hosts":
@@ -48,7 +52,10 @@ def read_ini(source: Source, inventory: Inventory) -> None:
             inventory.set_variable(group, name.strip(), Definition(python_literal(value.strip()), origin))
         elif child := _CHILD.fullmatch(line):
             mentioned.setdefault(child[1], origin)
-            inventory.add_child(group, child[1], origin)
+            if child[1] in inventory.groups:
+                inventory.add_child(group, child[1], origin)
+            else:
+                waiting.setdefault(child[1], []).append((group, origin))
         else:
             raise InputError(f"a line of [{group}:children] must be one group's name", origin.locate())
     for name, origin in mentioned.items():

@@ -37,7 +37,7 @@ class VarsFolder:
         """The variables of a group or host, weakest first."""
         if owner not in self._layers:
             paths = [os.path.join(self._path, owner + each) for each in YAML_EXTENSIONS if owner + each in self._names]
-            self.hidden |= dict.fromkeys(paths[1:], paths[0])
+            self.hidden.update((path, paths[0]) for path in paths[1:])
             files = [file for path in paths[:1] for file in _files(path)]
             self._layers[owner] = [read_layer(Source.read(file), owner if self._of_groups else "") for file in files]
         return self._layers[owner]
