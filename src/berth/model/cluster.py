@@ -141,6 +141,7 @@ class Cluster(Struct, frozen=True):
     # The kinds that the cluster input holds, so that one of them that is missing is missing for certain.
     shown: frozenset[str] = frozenset()
     autoscaler: str = ""  # the sign of an autoscaler whose node groups were not shown
+    dra_resources: frozenset[str] = frozenset()  # extended resources that a DeviceClass offers
     title: str = "the cluster"
     findings: tuple[Finding, ...] = ()  # about its own configuration
     unchecked: tuple[str, ...] = ()

@@ -55,6 +55,12 @@ class Finding(Struct, frozen=True):
     cause: str = ""  # findings of one rule with the same cause are told once in text
 
     @property
+    def summary(self) -> str:
+        """The message and its cause in one line, for outputs that show no source."""
+        label = next((each.label for each in (self.mark, *self.related) if each.label), "")
+        return f"{self.message}: {label}" if label else self.message
+
+    @property
     def location(self) -> Location | None:
         return self.mark.origin.locate()
 

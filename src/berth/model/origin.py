@@ -22,6 +22,10 @@ class Location(Struct, frozen=True):
     text: str = ""
     set_at: Location | None = None  # for generated text: where the user wrote the value
 
+    def locate(self, route: Route) -> Location:
+        """Lets a fixed place serve as an origin's document."""
+        return self
+
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from berth.model.labels import LabelSelector, Requirement, Selector
 from berth.model.origin import NOWHERE, Origin, Text
-from berth.model.quantity import PODS, UNIT, Amount, Resources, as_counted
+from berth.model.quantity import CPU, MEMORY, PODS, UNIT, Amount, Resources, as_counted
 from berth.model.taints import Toleration
 
 ANY_ADDRESS = "0.0.0.0"
@@ -128,6 +129,27 @@ class Pod(Struct, frozen=True):
     scheduling_gates: tuple[Text, ...] = ()
     resource_claims: tuple[Text, ...] = ()
     origin: Origin = NOWHERE
+
+    def with_defaults(self) -> Pod:
+        """Field defaulting (pkg/apis/core/v1/defaults.go). It acts on Pods, so stored templates show none of it."""
+
+        def container(each: Container) -> Container:
+            if not each.limits.keys() <= each.requests.keys():
+                each = replace(each, requests=each.limits | each.requests)
+            if self.host_network and each.ports:
+                ports = tuple(replace(port, host_port=port.host_port or port.container_port) for port in each.ports)
+                each = replace(each, ports=ports)
+            return each
+
+        pod = replace(
+            self,
+            containers=tuple(map(container, self.containers)),
+            init_containers=tuple(map(container, self.init_containers)),
+        )
+        if (own := pod.resources) and own.limits:
+            summed = {name: each for name, each in pod.container_requests().items() if name in (CPU, MEMORY)}
+            pod = replace(pod, resources=replace(own, requests=own.limits | summed | own.requests))
+        return pod
 
     def node_requirements(self) -> list[Requirement]:
         """Every requirement on a node's labels, in the selector or in any term of the required affinity."""

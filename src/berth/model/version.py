@@ -16,6 +16,7 @@ class Feature(Enum):
     NAMESPACE_SELECTOR = "namespaceSelector", 22
     EPHEMERAL_VOLUMES = "ephemeral volumes", 21
     POD_OS = "os", 24
+    SPREAD_SKIPS_EXCLUDED_NODES = "spread that leaves out pods on nodes that the pod cannot select", 24
     SPREAD_POLICIES = "nodeAffinityPolicy and nodeTaintsPolicy", 26
     MIN_DOMAINS = "minDomains", 27
     SPREAD_MATCH_LABEL_KEYS = "matchLabelKeys in topology spread", 27
@@ -23,10 +24,13 @@ class Feature(Enum):
     READ_WRITE_ONCE_POD = "ReadWriteOncePod", 27
     START_ORDINAL = "ordinals.start", 27
     SELECTOR_VALUES_VALIDATED = "validation of label selector values", 27
+    SPREAD_EMPTY_SELECTOR_COUNTS_NOTHING = "spread in which an empty selector counts no pods", 27
+    ZONE_LABELS_TRANSLATED = "a volume's beta zone label matching a node's stable one", 27
     SIDECARS = "sidecar containers", 29
     AFFINITY_MATCH_LABEL_KEYS = "matchLabelKeys in pod affinity", 31
     NODE_AFFINITY_VALUES_VALIDATED = "validation of node affinity values", 33
     POD_LEVEL_RESOURCES = "pod-level resources", 34
+    SPREAD_KEYS_MERGED = "matchLabelKeys merged into a spread constraint's selector", 34
     RESOURCE_CLAIMS = "resourceClaims", 34
     DRA_EXTENDED_RESOURCES = "extended resources backed by DRA", 36
 

@@ -10,6 +10,8 @@ from berth.model.pod import Pod, Volume
 # kind, namespace, name
 WorkloadKey = tuple[str, str, str]
 
+POD_TEMPLATE_HASH = "pod-template-hash"
+
 
 class Fault(Struct, frozen=True):
     """Something wrong with one field."""
@@ -28,6 +30,14 @@ class Refusal(Struct, frozen=True):
     fix: str = ""
     against: Origin | None = None  # the setting that the pod runs into
     against_label: str = ""
+
+
+class Doubt(Struct, frozen=True):
+    """What a verdict hinges on that berth was not shown, and how to supply it."""
+
+    why: str
+    origin: Origin = NOWHERE
+    need: str = ""  # what the pod asks for there
 
 
 class RollingUpdate(Struct, frozen=True):

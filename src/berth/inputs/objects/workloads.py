@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from berth.inputs.fields import Field
@@ -9,7 +10,7 @@ from berth.inputs.objects.misplaced import misplaced_fields
 from berth.inputs.objects.pods import claim_spec, decode_pod
 from berth.model.origin import Route
 from berth.model.pod import Volume
-from berth.model.workload import RollingUpdate, Workload
+from berth.model.workload import POD_TEMPLATE_HASH, RollingUpdate, Workload, WorkloadKey
 
 ANNOTATION_PREFIX = "berth.dev/"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
@@ -46,6 +47,28 @@ def is_finished(root: Field) -> bool:
         )
     ended = (each for each in status["conditions"].items() if each["type"].value in ("Complete", "Failed"))
     return kind == "Job" and any(each["status"].value == "True" for each in ended)
+
+
+def top_level_owner(controller: WorkloadKey, pod_labels: Mapping[str, str]) -> WorkloadKey:
+    """What stands behind a pod's controller, as far as names give it away."""
+    kind, namespace, name = controller
+    stem, _, suffix = name.rpartition("-")
+    for label, owner in ((POD_TEMPLATE_HASH, "Deployment"), ("rollouts-pod-template-hash", "Rollout")):
+        if kind == "ReplicaSet" and suffix == pod_labels.get(label):
+            return owner, namespace, stem
+    # A CronJob names each Job for the minute at which it was due.
+    return ("CronJob", namespace, stem) if kind == "Job" and suffix.isdigit() and len(suffix) == 8 else controller
+
+
+def top_level(workloads: Sequence[Workload]) -> list[Workload]:
+    """Leaves out each workload whose owner is among the others."""
+    keys = {each.key for each in workloads}
+
+    def owned(each: Workload) -> bool:
+        controller = each.controller and (each.controller[0], each.namespace, each.controller[1])
+        return bool(controller and (controller in keys or top_level_owner(controller, each.pod.labels) in keys))
+
+    return [each for each in workloads if not owned(each)]
 
 
 def identity(root: Field, namespace: str) -> tuple[str, dict[str, Any]]:

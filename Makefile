@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint conformance bench clean
+
+demo: .venv/.runtime ## Show a real fault and its cure
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo/run.sh
+
+test: .venv/.dev ## Needs no cluster
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+conformance: .venv/.dev ## Against real Kubernetes, Helm, Ansible and Chromium; needs micromamba
+	$(BIN)/python -m conformance.harness.programs
+	$(BIN)/pytest -q -n 2 --dist loadfile --durations 10 conformance
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+clean:
+	rm -rf .venv .hypothesis .*_cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/.runtime

@@ -1,0 +1,132 @@
+"""The order of admission: defaults, mutating plugins, validation, validating plugins.
+
+It is compiled into the API server (pkg/kubeapiserver/options/plugins.go); the order of the flag means nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from berth.admission import (
+    default_toleration_seconds,
+    extended_resource_toleration,
+    limit_ranger,
+    pod_node_selector,
+    pod_toleration_restriction,
+    priority,
+    runtime_class,
+)
+from berth.admission.feature_gates import Dropped, drop_gated_fields
+from berth.admission.label_keys import merge_label_keys
+from berth.admission.request import RefusedError, Request
+from berth.admission.resource_validation import controller_faults, port_faults, resource_faults
+from berth.admission.validation import placement_faults, toleration_faults
+from berth.model.admission import (
+    EXTENDED_RESOURCE_TOLERATION,
+    POD_NODE_SELECTOR,
+    POD_TOLERATION_RESTRICTION,
+    AdmissionSetup,
+)
+from berth.model.cluster import Cluster
+from berth.model.pod import Pod
+from berth.model.version import KubeVersion
+from berth.model.workload import Doubt, Fault, Refusal, Workload
+
+
+class Plugin(Struct, frozen=True):
+    name: str
+    on_by_default: bool
+    admit: Callable[[Pod, Request], Pod]
+    validate: Callable[[Pod, Request], None] | None = None
+
+
+PLUGINS = (
+    Plugin("LimitRanger", True, limit_ranger.admit, limit_ranger.validate),
+    Plugin(POD_NODE_SELECTOR, False, pod_node_selector.admit, pod_node_selector.validate),
+    Plugin("Priority", True, priority.admit),
+    Plugin("DefaultTolerationSeconds", True, default_toleration_seconds.admit),
+    Plugin(POD_TOLERATION_RESTRICTION, False, pod_toleration_restriction.admit, pod_toleration_restriction.validate),
+    Plugin(EXTENDED_RESOURCE_TOLERATION, False, extended_resource_toleration.admit),
+    Plugin("RuntimeClass", True, runtime_class.admit),
+)
+_DEFAULT_SETUP = AdmissionSetup()
+
+
+class Admission(Struct, frozen=True):
+    """The pod as admission leaves it, or as far as it got."""
+
+    pod: Pod
+    faults: tuple[Fault, ...] = ()  # the object is invalid as written
+    refusal: Refusal | None = None
+    doubts: tuple[Doubt, ...] = ()
+    may_gain_tolerations: bool = False  # from a RuntimeClass that was not shown
+    dropped: tuple[Dropped, ...] = ()
+
+    @property
+    def rejected(self) -> bool:
+        return bool(self.faults or self.refusal)
+
+
+def admit(workload: Workload, pod: Pod, cluster: Cluster) -> Admission:
+    """Admits `pod`, which is the workload's template as its controller submits it."""
+    version = cluster.version
+    if workload.faults:
+        return Admission(pod, workload.faults)
+    if not workload.stored and not version.serves(workload.api_version, workload.kind):
+        return Admission(pod, refusal=_unserved(workload, version))
+    pod, dropped = drop_gated_fields(pod, version)
+    # A controller's template is validated as written. A bare Pod is validated only once it has been mutated.
+    as_written = () if workload.stored else (*_faults(pod, version), *controller_faults(workload))
+    if as_written and workload.kind != "Pod":
+        return Admission(pod, as_written)
+    if isinstance(workload.probed, Refusal):
+        return Admission(pod, as_written, None if as_written else workload.probed)
+    if workload.probed:
+        return Admission(merge_label_keys(workload.probed), dropped=tuple(dropped))
+
+    setup = cluster.admission or _DEFAULT_SETUP
+    request = Request(cluster, setup, pod.namespace)
+    plugins = [
+        each
+        for each in PLUGINS
+        if each.name in setup.enabled or (each.on_by_default and each.name not in setup.disabled)
+    ]
+    pod = pod.with_defaults()
+    try:
+        for plugin in plugins:
+            pod = plugin.admit(pod, request)
+        if as_written and any(_faults(pod, version)):
+            return Admission(pod, as_written)
+        for fault in (*resource_faults(pod), *toleration_faults(pod.tolerations)):
+            raise RefusedError(
+                f"Pod is invalid: {fault.message}",
+                "invalid once admission has filled in the pod",
+                fault.origin,
+                fault.fix,
+            )
+        for plugin in plugins:
+            if plugin.validate:
+                plugin.validate(pod, request)
+    except RefusedError as error:
+        return Admission(pod, as_written, None if as_written else error.refusal)
+    return Admission(
+        merge_label_keys(pod), (), None, tuple(request.doubts), request.may_gain_tolerations, tuple(dropped)
+    )
+
+
+def _faults(pod: Pod, version: KubeVersion) -> Iterator[Fault]:
+    yield from placement_faults(pod, version)
+    yield from resource_faults(pod)
+    yield from port_faults(pod.with_defaults() if pod.host_network else pod)
+
+
+def _unserved(workload: Workload, version: KubeVersion) -> Refusal:
+    served = (each for each in ("batch/v1", "batch/v1beta1") if version.serves(each, workload.kind))
+    return Refusal(
+        f'no matches for kind "{workload.kind}" in version "{workload.api_version}"',
+        f"Kubernetes {version} does not serve this API",
+        workload.origin.at("apiVersion"),
+        f"use apiVersion: {next(served) if workload.kind == 'CronJob' else 'apps/v1'}",
+    )

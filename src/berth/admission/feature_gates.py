@@ -1,0 +1,61 @@
+"""Fields that a version lacks or gates off. It drops them without a word (pkg/api/pod/util.go)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from berth.model.origin import Origin
+from berth.model.pod import Pod, PodAffinityTerm
+from berth.model.version import Feature, KubeVersion
+
+# A feature, the pod's collections that hold its fields, and each field's name in the model and in the API.
+_TERMS = ("pod_affinity", "pod_anti_affinity")
+_LABEL_KEYS = {"match_label_keys": "matchLabelKeys"}
+_GATED: tuple[tuple[Feature, tuple[str, ...], dict[str, str]], ...] = (
+    (Feature.NAMESPACE_SELECTOR, _TERMS, {"namespace_selector": "namespaceSelector"}),
+    (Feature.AFFINITY_MATCH_LABEL_KEYS, _TERMS, _LABEL_KEYS | {"mismatch_label_keys": "mismatchLabelKeys"}),
+    (Feature.MIN_DOMAINS, ("spread",), {"min_domains": "minDomains"}),
+    (Feature.SPREAD_MATCH_LABEL_KEYS, ("spread",), _LABEL_KEYS),
+    (
+        Feature.SPREAD_POLICIES,
+        ("spread",),
+        {"node_affinity_policy": "nodeAffinityPolicy", "node_taints_policy": "nodeTaintsPolicy"},
+    ),
+    (Feature.SIDECARS, ("init_containers",), {"sidecar": "restartPolicy"}),
+    (Feature.POD_OS, (), {"os": "os"}),
+    (Feature.SCHEDULING_GATES, (), {"scheduling_gates": "schedulingGates"}),
+    (Feature.POD_LEVEL_RESOURCES, (), {"resources": "resources"}),
+    (Feature.RESOURCE_CLAIMS, (), {"resource_claims": "resourceClaims"}),
+)
+_UNSET: dict[str, Any] = {
+    **dict.fromkeys(("match_label_keys", "mismatch_label_keys", "scheduling_gates", "resource_claims"), ()),
+    "sidecar": False,
+}
+
+Dropped = tuple[Feature, Origin]
+
+
+def drop_gated_fields(pod: Pod, version: KubeVersion) -> tuple[Pod, list[Dropped]]:
+    dropped: list[Dropped] = []
+    for feature, collections, names in _GATED:
+        if version.has(feature):
+            continue
+
+        def drop(holder: Any, feature: Feature = feature, names: dict[str, str] = names) -> Any:
+            used = [name for name in names if getattr(holder, name) != _UNSET.get(name)]
+            dropped.extend((feature, holder.origin.at(names[name])) for name in used)
+            return replace(holder, **{name: _UNSET.get(name) for name in used}) if used else holder
+
+        changed: dict[str, Any] = {name: tuple(map(drop, getattr(pod, name))) for name in collections}
+        pod = replace(pod, **changed) if collections else drop(pod)
+        if collections is _TERMS:
+            pod = replace(pod, preferences=tuple(_preferences(pod, drop)))
+    return pod, dropped
+
+
+def _preferences(pod: Pod, drop: Callable[[PodAffinityTerm], PodAffinityTerm]) -> Iterator[Any]:
+    for each in pod.preferences:
+        yield replace(each, term=drop(each.term)) if isinstance(each.term, PodAffinityTerm) else each

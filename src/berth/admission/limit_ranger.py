@@ -1,0 +1,76 @@
+"""LimitRanger (plugin/pkg/admission/limitranger)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from berth.admission.request import RefusedError, Request
+from berth.model.cluster import Limit
+from berth.model.origin import Origin
+from berth.model.pod import Container, Pod
+from berth.model.quantity import UNIT, Amount, Resources, format_quantity
+
+
+def admit(pod: Pod, request: Request) -> Pod:
+    limits: Resources = {}
+    requests: Resources = {}
+    for each in _limits(request):
+        if each.type == "Container":
+            limits, requests = limits | each.default, requests | each.default_request
+    if not (limits or requests):
+        return pod
+
+    def filled(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(
+            replace(each, limits=limits | each.limits, requests=requests | each.requests) for each in containers
+        )
+
+    return replace(pod, containers=filled(pod.containers), init_containers=filled(pod.init_containers))
+
+
+def validate(pod: Pod, request: Request) -> None:
+    # An operator's bare placement block comes with no containers to measure.
+    for limit in _limits(request) if pod.containers else ():
+        for holder in {"Container": pod.containers + pod.init_containers, "Pod": (_totals(pod),)}.get(limit.type, ()):
+            for reason, origin, bound in _breaches(limit, holder):
+                cause = f"this is outside what {bound.origin.via} allows"
+                raise RefusedError(reason, cause, origin, "bring it within the range", bound.origin, "the bound")
+
+
+def _limits(request: Request) -> list[Limit]:
+    ranges = request.cluster.limit_ranges.values()
+    return [limit for each in ranges if each.namespace == request.namespace for limit in each.limits]
+
+
+def _totals(pod: Pod) -> Container:
+    def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(replace(each, requests=each.limits) for each in containers)
+
+    limited = replace(pod, containers=as_requests(pod.containers), init_containers=as_requests(pod.init_containers))
+    own = pod.resources or Container()
+    return Container(
+        "", pod.container_requests() | own.requests, limited.container_requests() | own.limits, origin=pod.origin
+    )
+
+
+def _breaches(limit: Limit, holder: Container) -> Iterator[tuple[str, Origin, Amount]]:
+    """In the API server's words."""
+    amounts = {"request": holder.requests, "limit": holder.limits}
+    for word, bounds, needed, sign in (("minimum", limit.min, "request", -1), ("maximum", limit.max, "limit", 1)):
+        for name, bound in bounds.items():
+            rule = f"{word} {name} usage per {limit.type} is {format_quantity(name, bound.milli)}"
+            if name not in amounts[needed]:
+                yield f"{rule}.  No {needed} is specified", holder.origin, bound
+            for kind, given in amounts.items():
+                if (amount := given.get(name)) and (amount.milli - bound.milli) * sign > 0:
+                    yield f"{rule}, but {kind} is {format_quantity(name, amount.milli)}", amount.origin, bound
+    for name, bound in limit.max_ratio.items():
+        rule = f"{name} max limit to request ratio per {limit.type} is {bound.milli / UNIT:g}"
+        asked, most = holder.requests.get(name), holder.limits.get(name)
+        if not (asked and asked.milli and most and most.milli):
+            kind = "limit" if asked and asked.milli else "request"
+            yield f"{rule}, but no {kind} is specified or {kind} is 0", holder.origin, bound
+        elif most.milli * UNIT > bound.milli * asked.milli:
+            yield f"{rule}, but provided ratio is {most.milli / asked.milli:f}", most.origin, bound

@@ -1,0 +1,75 @@
+"""PodNodeSelector (plugin/pkg/admission/podnodeselector). It exempts nothing, and never looks at affinity."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from berth.admission.request import RefusedError, Request
+from berth.model.admission import NODE_SELECTOR_ANNOTATION
+from berth.model.labels import Selector, as_map, format_selector, parse_selector
+from berth.model.origin import Text
+from berth.model.pod import Pod
+from berth.model.workload import Doubt
+
+CLUSTER_DEFAULT = "the cluster's default node selector"
+NAMESPACE_SELECTOR = "the namespace's node selector"
+
+
+def admit(pod: Pod, request: Request) -> Pod:
+    own = as_map(pod.node_selector)
+    added = tuple(label for label in _namespace_selector(pod, request) if label.key not in own)
+    if request.setup.unknown_default and not request.annotation(NODE_SELECTOR_ANNOTATION):
+        request.doubts.append(Doubt(request.setup.unknown_default, pod.origin))
+    pod = replace(pod, node_selector=pod.node_selector + added)
+    validate(pod, request)
+    return pod
+
+
+def validate(pod: Pod, request: Request) -> None:
+    imposed = {label.key: label for label in _namespace_selector(pod, request)}
+    for label in pod.node_selector:
+        if (other := imposed.get(label.key)) and other.value != label.value:
+            raise RefusedError(
+                "pod node label selector conflicts with its namespace node label selector",
+                f"{label} conflicts with {other}",
+                label.origin,
+                f"remove {label}, or annotate Namespace {pod.namespace} with {NODE_SELECTOR_ANNOTATION}: {label}",
+                other.origin,
+                f"{other.origin.via} adds {other} to every pod",
+            )
+    if not (text := request.setup.node_selector_whitelists.get(pod.namespace)):
+        return
+    allowed = _parse(text, f"the whitelist of namespace {pod.namespace}", pod)
+    for label in pod.node_selector if allowed else ():
+        if label not in allowed:
+            one_value = "; it holds one value for each key" if label.key in as_map(allowed) else ""
+            raise RefusedError(
+                "pod node label selector labels conflict with its namespace whitelist",
+                f"{label} is not in the whitelist of namespace {pod.namespace}",
+                label.origin,
+                f"add {label} to the whitelist{one_value}",
+                text.origin,
+                f"the whitelist allows only {format_selector(allowed)}",
+            )
+
+
+def _namespace_selector(pod: Pod, request: Request) -> Selector:
+    """The annotation replaces the cluster's default, even when it is empty."""
+    if annotation := request.annotation(NODE_SELECTOR_ANNOTATION):
+        return _parse(annotation, NAMESPACE_SELECTOR, pod)
+    default = request.setup.default_node_selector
+    return _parse(default, CLUSTER_DEFAULT, pod) if default else ()
+
+
+def _parse(text: Text, title: str, pod: Pod) -> Selector:
+    try:
+        return parse_selector(text.value, text.origin.through(title))
+    except ValueError as error:
+        raise RefusedError(
+            f"invalid selector: [{text.value}]",
+            f"{title} is malformed, so every pod that it applies to fails with HTTP 500",
+            pod.origin,
+            "write it as key=value,key=value",
+            text.origin,
+            str(error),
+        ) from None

@@ -1,0 +1,45 @@
+"""Priority (plugin/pkg/admission/priority)."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from berth.admission.request import RefusedError, Request
+from berth.model.cluster import PriorityClass
+from berth.model.pod import Pod
+
+_SYSTEM_CLASSES = {
+    each.name: each
+    for each in (
+        PriorityClass("system-cluster-critical", 2_000_000_000),
+        PriorityClass("system-node-critical", 2_000_001_000),
+    )
+}
+_NO_CLASS = PriorityClass("", 0)
+_HIGHEST_USER_PRIORITY = 1_000_000_000
+
+
+def admit(pod: Pod, request: Request) -> Pod:
+    classes = request.cluster.priority_classes
+    if name := pod.priority_class:
+        if not (found := classes.get(name.value) or _SYSTEM_CLASSES.get(name.value)):
+            request.missing("PriorityClass", name, f"no PriorityClass with name {name.value} was found", [*classes])
+            return replace(pod, priority=_HIGHEST_USER_PRIORITY)
+    else:
+        defaults = (each for each in classes.values() if each.global_default)
+        found = min(defaults, key=lambda each: each.value, default=_NO_CLASS)
+        if found is _NO_CLASS and "PriorityClass" not in request.cluster.shown:
+            return pod
+    for field, kind, given, computed in (
+        ("priority", "integer value of priority", pod.priority, found.value),
+        ("preemptionPolicy", "string value of PreemptionPolicy", pod.preemption_policy, found.preemption_policy),
+    ):
+        if given is not None and given != computed:
+            raise RefusedError(
+                f"the {kind} ({given}) must not be provided in pod spec; "
+                f"priority admission controller computed {computed} from the given PriorityClass name",
+                f"only a PriorityClass may set {field}",
+                pod.origin.at(field),
+                f"remove {field}, and name a class that has it in priorityClassName",
+            )
+    return replace(pod, priority=found.value, preemption_policy=found.preemption_policy)

@@ -1,0 +1,40 @@
+"""One pod on its way through admission."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from berth.model.admission import AdmissionSetup
+from berth.model.cluster import Cluster
+from berth.model.origin import Origin, Text
+from berth.model.workload import Doubt, Refusal
+
+
+class RefusedError(Exception):
+    def __init__(
+        self, reason: str, cause: str, origin: Origin, fix: str = "", against: Origin | None = None, label: str = ""
+    ) -> None:
+        self.refusal = Refusal(reason, cause, origin, fix, against, label)
+
+
+class Request(Struct):
+    """What a plugin may consult, and where it notes what it could not."""
+
+    cluster: Cluster
+    setup: AdmissionSetup
+    namespace: str
+    doubts: list[Doubt] = []
+    may_gain_tolerations: bool = False
+
+    def annotation(self, key: str) -> Text | None:
+        namespace = self.cluster.namespaces.get(self.namespace)
+        return namespace.annotations.get(key) if namespace else None
+
+    def missing(self, kind: str, name: Text, reason: str, known: list[str]) -> None:
+        """The pod names an object that is not there. That is certain only if others of its kind were shown."""
+        if kind not in self.cluster.shown:
+            why = f"{kind} {name.value}, which berth was not shown; add it to the PATHs or the cluster input"
+            self.doubts.append(Doubt(why, name.origin))
+            return
+        fix = f"create it, or name one of {', '.join(sorted(known))}" if known else "create it"
+        raise RefusedError(reason, f"there is no {kind} {name.value}", name.origin, fix)

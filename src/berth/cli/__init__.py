@@ -1,0 +1,54 @@
+"""The `berth` command: arguments in, text out. The work is the public API's."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from berth import __version__
+from berth.cli.output import print_error
+from berth.model.errors import InputError
+
+# In the order that help lists them. Each is imported only when it is run.
+COMMANDS = ("check", "explain", "plan", "fix", "render", "inject", "snapshot", "rules")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command: click.Command | None = import_module(f"berth.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            print_error(error)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would try the pipe again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, "--version", "-V", prog_name="berth")
+def berth() -> None:
+    """Know before you apply that every Kubernetes pod will be admitted and find a node.
+
+    Start with `berth check PATH`, which needs no cluster. berth changes nothing in a cluster, ever.
+
+    Exit status: 0 for no errors, 1 for an error finding, 2 for input or usage that berth could not work with.
+    """
+
+
+def main() -> None:
+    berth()

@@ -1,0 +1,76 @@
+"""The flags that several commands share. Each one's name is a key of `api.options.Options`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from berth.model.distributions import DISTRIBUTIONS
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_Decorator = Callable[[_Command], _Command]
+
+# Not checked by click, so that a missing file is reported as any other bad input is.
+FILE = click.Path(allow_dash=True, readable=False)
+
+
+def together(*decorators: _Decorator[Any]) -> Callable[[_Command], _Command]:
+    def apply(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _refuse_format_names(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value in ("json", "yaml", "wide", "text", "sarif", "junit", "github", "markdown", "html"):
+        raise click.BadParameter(f"-o names a file or folder. Use --format to choose a format, or write ./{value}")
+    return value
+
+
+def output_option(
+    help: str = "Write to this file instead of standard output.", required: bool = False
+) -> Callable[[_Command], _Command]:
+    return click.option("-o", "--output", type=FILE, required=required, callback=_refuse_format_names, help=help)
+
+
+vars_option = click.option(
+    "--vars", type=FILE, metavar="FILE", help="Variables. [default: berth.yaml, if there is one]"
+)
+namespace_option = click.option(
+    "-n", "--namespace", metavar="NAME", help="For objects that name none. [default: default]"
+)
+exclude_option = click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out these paths in folders.")
+kube_version_option = click.option(
+    "--kube-version", metavar="VERSION", help="[default: the cluster's own, else the newest known]"
+)
+kubespray_version_option = click.option("--kubespray-version", metavar="RELEASE", help="[default: the newest known]")
+kubeconfig_options = together(
+    click.option("--kubeconfig", type=FILE, metavar="FILE", help="The kubeconfig of a running cluster."),
+    click.option("--context", metavar="NAME", help="The kubeconfig context of a running cluster."),
+)
+cluster_options = together(
+    click.option(
+        "--cluster", type=FILE, multiple=True, metavar="FILE|DIR", help="kubectl get output, manifests or a snapshot."
+    ),
+    click.option("--live", is_flag=True, help="Read the running cluster, as kubectl would find it."),
+    kubeconfig_options,
+    click.option("--probe-admission", is_flag=True, help="With --live, ask the API server by dry-run pod creation."),
+    click.option("--inventory", type=FILE, metavar="PATH", help="Predict the cluster from a Kubespray inventory."),
+    click.option("-e", "--extra-vars", multiple=True, metavar="VARS", help="As ansible-playbook takes them."),
+    kubespray_version_option,
+    click.option("--distribution", type=click.Choice(DISTRIBUTIONS), help="[default: detected, else kubeadm]"),
+    kube_version_option,
+    click.option("--admission-config", type=FILE, metavar="FILE", help="As kube-apiserver takes it."),
+    click.option("--enable-admission-plugins", multiple=True, metavar="A,B", help="As kube-apiserver takes them."),
+    vars_option,
+)
+path_options = together(
+    namespace_option,
+    exclude_option,
+    click.option("-f", "--values", type=FILE, multiple=True, metavar="FILE", help="Values for Helm charts."),
+    click.option("--set", "set_values", multiple=True, metavar="KEY=VALUE", help="A value for Helm charts."),
+)

@@ -1,0 +1,79 @@
+"""Results go to standard output or a file; errors and progress go to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from berth.model.errors import InputError
+from berth.report.diagnostics import render_error
+from berth.report.terminal import PLAIN, Paint, inert
+
+_QUIET_SECONDS = 0.3
+
+
+def paint_for(stream: TextIO) -> Paint:
+    return Paint(stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb")
+
+
+def result_paint(output: str | None = None) -> Paint:
+    return paint_for(sys.stdout) if output in (None, "-") else PLAIN
+
+
+def emit(result: str | bytes, output: str | None = None) -> None:
+    data = result.encode(errors="backslashreplace") if isinstance(result, str) else result
+    if output is not None and output != "-":
+        from pathlib import Path
+
+        from berth.files import write_atomically
+
+        write_atomically({Path(output): data})
+        return
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # What is still in the buffer would fail again as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"cannot write to standard output: {(error.strerror or str(error)).lower()}") from None
+
+
+def print_error(error: InputError) -> None:
+    print(render_error(error, paint_for(sys.stderr)), end="", file=sys.stderr)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None] | None]:
+    """One line on a terminal that says what is going on, once the work has proved to be long."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield None
+        return
+    from threading import Timer
+
+    started, latest = time.monotonic(), ""
+
+    def draw() -> None:
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        print(f"\r\x1b[K{inert(latest)[: columns - 1]}", end="", file=sys.stderr, flush=True)
+
+    def show(text: str) -> None:
+        nonlocal latest
+        latest = text
+        if time.monotonic() - started > _QUIET_SECONDS:
+            draw()
+
+    timer = Timer(_QUIET_SECONDS, draw)
+    timer.start()
+    try:
+        yield show
+    finally:
+        timer.cancel()
+        timer.join()
+        if time.monotonic() - started > _QUIET_SECONDS:
+            show("")

@@ -1,0 +1,1 @@
+"""A cluster from what `kubectl get` prints, from plain manifests, or from a snapshot."""

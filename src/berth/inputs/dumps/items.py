@@ -1,0 +1,63 @@
+"""The items of a JSON list, left as bytes until someone needs more of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from berth.inputs.documents import Document
+from berth.inputs.fields import Field
+from berth.inputs.source import MIB, Source
+from berth.model.origin import Location, Route
+
+
+class Dump:
+    """UTF-8 JSON text. The API's own lists give the `kind` and `apiVersion` of their items once, as `implied`."""
+
+    def __init__(self, name: str, data: bytes, implied: dict[str, str]) -> None:
+        self.name, self.data, self.implied = name, data, implied
+
+    def items(self, raws: list[msgspec.Raw]) -> Iterator[tuple[msgspec.Raw, int]]:
+        """Each item with its offset. Only a comma and white space lie between two."""
+        at = self.data.find(raws[0]) if raws else 0
+        for raw in raws:
+            at = max(self.data.find(b"{", at), at)
+            yield raw, at
+            at += len(raw)
+
+    def line_at(self, offset: int) -> int:
+        return self._lines_before[offset // MIB] + self.data.count(b"\n", offset - offset % MIB, offset) + 1
+
+    @cached_property
+    def _lines_before(self) -> list[int]:
+        counts = [0]
+        for start in range(0, len(self.data), MIB):
+            counts.append(counts[-1] + self.data.count(b"\n", start, start + MIB))
+        return counts
+
+
+class Item:
+    __slots__ = ("dump", "end", "start")
+
+    def __init__(self, dump: Dump, start: int, end: int) -> None:
+        self.dump, self.start, self.end = dump, start, end
+
+    @property
+    def data(self) -> Any:
+        return msgspec.json.decode(self.dump.data[self.start : self.end])
+
+    def field(self) -> Field:
+        data = self.data
+        return Field.root(self.dump.implied | data if isinstance(data, dict) else data, self)
+
+    def locate(self, route: Route) -> Location:
+        dump = self.dump
+        before = dump.data[max(self.start - 80, 0) : self.start].rpartition(b"\n")[2]
+        indent = len(before) if before.isspace() else 0
+        source = Source(dump.name, " " * indent + dump.data[self.start : self.end].decode(errors="replace"))
+        location = Document(source, None, indent, len(source.text)).locate(route)
+        return replace(location, line=dump.line_at(self.start) + (location.line or 1) - 1)

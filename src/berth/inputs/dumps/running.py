@@ -1,0 +1,143 @@
+"""Running pods, decoded slimly: only the fields that placement needs, and each distinct shape only once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Raw, Struct
+
+from berth.inputs.fields import Field
+from berth.inputs.objects.pods import decode_pod
+from berth.inputs.objects.workloads import MIRROR_ANNOTATION, top_level_owner
+from berth.model.cluster import Footprint, RunningPod
+from berth.model.errors import InputError
+from berth.model.workload import WorkloadKey
+
+_NULL = Raw(b"null")
+
+
+class _Slim(Struct, gc=False, omit_defaults=True, rename="camel"):
+    pass
+
+
+class _Container(_Slim):
+    resources: Raw = _NULL
+    ports: Raw = _NULL
+    restart_policy: str | None = None
+
+
+class _Affinity(_Slim):
+    pod_anti_affinity: Raw = _NULL
+
+
+class _Claim(_Slim):
+    claim_name: str = ""
+
+
+class _Volume(_Slim):
+    persistent_volume_claim: _Claim | None = None
+
+
+class _Spec(_Slim):
+    node_name: str | None = None
+    volumes: list[_Volume] | None = None
+    containers: list[_Container] | None = None
+    init_containers: list[_Container] | None = None
+    resources: Raw = _NULL
+    overhead: Raw = _NULL
+    affinity: _Affinity | None = None
+    host_network: bool | None = None
+    priority: int | None = None
+
+
+class _Owner(_Slim):
+    kind: str = ""
+    name: str = ""
+    controller: bool | None = None
+
+
+class _Annotations(_Slim):
+    mirror: str | None = msgspec.field(default=None, name=MIRROR_ANNOTATION)
+
+
+class _Metadata(_Slim):
+    name: str = ""
+    namespace: str | None = None
+    labels: Raw = _NULL
+    annotations: _Annotations | None = None
+    owner_references: list[_Owner] | None = None
+    deletion_timestamp: str | None = None
+
+
+class _Status(_Slim):
+    phase: str | None = None
+
+
+class SlimPod(_Slim):
+    kind: str = ""
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    spec: _Spec = msgspec.field(default_factory=_Spec)
+    status: _Status | None = None
+
+
+decode_slim_pod = msgspec.json.Decoder(SlimPod).decode
+_decode_labels = msgspec.json.Decoder(dict[str, str | None] | None).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class RunningPods:
+    """Gathers pods, sharing whatever they have in common."""
+
+    def __init__(self, namespace: str) -> None:
+        self.pods: dict[tuple[str, str], RunningPod] = {}
+        # For each owner: one of its pods in full, and how many it has. Pending pods count here too.
+        self.examples: dict[WorkloadKey, Callable[[], Field]] = {}
+        self.replicas: dict[WorkloadKey, int] = {}
+        self._namespace = namespace
+        self._names: dict[str, str] = {}
+        self._labels: dict[bytes, dict[str, str]] = {}
+        self._footprints: dict[bytes, Footprint] = {}
+        self._owners: dict[tuple[str, str, str], WorkloadKey] = {}
+
+    def add(self, pod: SlimPod, in_full: Callable[[], Field]) -> None:
+        """Raises msgspec.ValidationError or InputError for a pod that no API server would have stored."""
+        if pod.status and pod.status.phase in ("Succeeded", "Failed"):
+            return
+        metadata, spec, shared = pod.metadata, pod.spec, self._names.setdefault
+        namespace = metadata.namespace or self._namespace
+        if (labels := self._labels.get(spelt := bytes(metadata.labels))) is None:
+            labels = self._labels[spelt] = {key: value or "" for key, value in (_decode_labels(spelt) or {}).items()}
+        owner = "Pod", namespace, metadata.name
+        for each in metadata.owner_references or ():
+            if each.controller:
+                direct = each.kind, namespace, each.name
+                owner = self._owners.get(direct) or self._owners.setdefault(direct, top_level_owner(direct, labels))
+        mirror = metadata.annotations is not None and metadata.annotations.mirror is not None
+        terminating = metadata.deletion_timestamp is not None
+        if not (mirror or terminating or (namespace, metadata.name) in self.pods):
+            self.examples.setdefault(owner, in_full)
+            self.replicas[owner] = self.replicas.get(owner, 0) + 1
+        if not (node := spec.node_name):
+            return
+        claims = (
+            tuple(v.persistent_volume_claim.claim_name for v in spec.volumes if v.persistent_volume_claim)
+            if spec.volumes
+            else ()
+        )
+        spec.node_name = spec.volumes = None
+        if (footprint := self._footprints.get(shape := _encode(spec))) is None:
+            footprint = self._footprints[shape] = _footprint(shape, in_full)
+        namespace = shared(namespace, namespace)
+        self.pods[namespace, metadata.name] = RunningPod(
+            namespace, metadata.name, shared(node, node), labels, footprint, owner, claims, terminating, mirror
+        )
+
+
+def _footprint(shape: bytes, in_full: Callable[[], Field]) -> Footprint:
+    spec = Field.root(msgspec.json.decode(shape))
+    pod = decode_pod(spec, "", {}).with_defaults()
+    for fault in spec.reading.faults:
+        raise InputError(fault.message, in_full().origin.at("spec", *fault.origin.route).locate(), fault.fix)
+    requests = tuple((name, amount.milli) for name, amount in pod.requests().items())
+    return Footprint(requests, pod.host_ports(), pod.pod_anti_affinity, pod.priority or 0)

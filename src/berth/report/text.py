@@ -1,0 +1,51 @@
+"""The text report of a check."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from berth.model.findings import SEVERITIES, Finding
+from berth.model.wording import count
+from berth.report.diagnostics import render_findings
+from berth.report.terminal import PLAIN, Paint
+from berth.rules.results import Report
+
+_VERDICTS = {"fits": "fit", "partial": "partial", "pending": "pending", "rejected": "rejected", "unknown": "unknown"}
+
+
+def render_text(report: Report, paint: Paint = PLAIN) -> str:
+    """Input errors are not in it: they belong on standard error."""
+    style = ("good", "error", "error")[report.exit_code()]
+    return (
+        render_findings(report.findings, paint)
+        + render_unchecked(report.unchecked, paint)
+        + paint(summary(report), style)
+        + "\n"
+    )
+
+
+def render_unchecked(unchecked: Sequence[str], paint: Paint = PLAIN) -> str:
+    lines = ["Not checked:", *(f"  - {each}" for each in unchecked)]
+    return "".join(paint(line, "dim") + "\n" for line in lines) + "\n" if unchecked else ""
+
+
+def summary(report: Report) -> str:
+    verdicts = Counter[str](each.verdict for each in report.workloads)
+    tally = [
+        f"{verdicts[name]:,} {name if verdicts[name] == 1 else plural}"
+        for name, plural in _VERDICTS.items()
+        if verdicts[name]
+    ]
+    parts = [
+        ", ".join(tally),
+        count_findings(report.findings),
+        f"{count(len(report.errors), 'input')} unreadable" if report.errors else "",
+    ]
+    subject = f"{count(len(report.workloads), 'workload')} on {report.cluster}, Kubernetes {report.kube_version}"
+    return f"{subject}: {'; '.join(filter(None, parts))}"
+
+
+def count_findings(findings: Iterable[Finding]) -> str:
+    severities = Counter(each.severity for each in findings)
+    return ", ".join(count(severities[name], name) for name in SEVERITIES if severities[name]) or "no findings"

@@ -1,0 +1,116 @@
+"""`no-node` and `daemonset-stranded`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from berth.admission.pod_node_selector import CLUSTER_DEFAULT, NAMESPACE_SELECTOR
+from berth.model.findings import Finding, Severity
+from berth.model.labels import ARCH, OS, ROLE_LABELS, STABLE_LABELS
+from berth.model.pod import NodeAffinity
+from berth.model.wording import count
+from berth.rules.marks import about
+from berth.rules.nearest import asks_for_control_plane, control_plane_nodes, diagnose, is_role_requirement
+from berth.scheduling.constraint import Constraint, meeting
+from berth.scheduling.filters.node_affinity import AnyTerm, Labelled
+from berth.scheduling.filters.taint_toleration import Untainted
+from berth.scheduling.nodes import NodeIndex
+from berth.scheduling.placement import Judgement
+from berth.scheduling.scheduler import Scheduler
+
+
+def no_node(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
+    workload, placement, nodes = judgement.workload, judgement.placement, scheduler.nodes
+    if placement.verdict != "pending" or placement.stranded:
+        return
+    version = f"on Kubernetes {scheduler.cluster.version}"
+    severity: Severity
+    if workload.is_daemonset:
+        constraints, message = placement.targeting, f"targets no node {version}"
+        severity = _daemonset_severity(constraints, nodes)
+    elif workload.idle:
+        when = "resumed" if workload.suspended else "scaled up"
+        constraints, message, severity = (
+            placement.constraints,
+            f"will have no node {version} when it is {when}",
+            "warning",
+        )
+    else:
+        constraints, message, severity = placement.constraints, f"has no node {version}", "error"
+    found = diagnose(workload, constraints, nodes.existing, scheduler.cluster, nodes)
+    notes, fix = ((), "") if severity == "note" else (found.notes, found.fix)
+    yield about(
+        workload,
+        "no-node",
+        message,
+        found.mark,
+        related=found.related,
+        notes=notes,
+        fix=fix,
+        cause=found.cause,
+        severity=severity,
+    )
+
+
+def daemonset_stranded(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
+    workload, placement, nodes = judgement.workload, judgement.placement, scheduler.nodes
+    if not placement.stranded:
+        return
+    found = diagnose(workload, placement.constraints, placement.stranded, scheduler.cluster, nodes)
+    injected = [
+        each
+        for each in placement.constraints
+        if each.expresses_intent and each.origin.via and placement.stranded & ~each.nodes.possible
+    ]
+    notes, fix, mark = (
+        tuple(note.replace("nearest:", "stranded:", 1).replace("others:", "stranded:", 1) for note in found.notes),
+        found.fix,
+        found.mark,
+    )
+    if injected:
+        first = injected[0]
+        notes += ("why: the controller picks nodes from the template, before admission adds the selector",)
+        own = f"add {first.need()} to the DaemonSet's own nodeSelector"
+        fix = f"{fix}; or {own}" if first.origin.via in (CLUSTER_DEFAULT, NAMESPACE_SELECTOR) else own
+        mark = replace(mark, origin=first.origin, label=f"{first.origin.via} adds {first.need()} to each pod")
+    pods = count(placement.targets.certain.bit_count(), "pod")
+    message = f"leaves {placement.stranded.bit_count():,} of its {pods} Pending"
+    cause = f"{workload.namespace}: {injected[0].need()}" if injected else found.cause
+    yield about(workload, "daemonset-stranded", message, mark, related=found.related, notes=notes, fix=fix, cause=cause)
+
+
+def _daemonset_severity(constraints: tuple[Constraint, ...], nodes: NodeIndex) -> Severity:
+    """A DaemonSet that targets nothing is often meant to: charts ship one for each OS, or for nodes to come."""
+    if any(_asks_for_absent_platform(each, nodes) for each in constraints):
+        return "note"
+    roles, candidates = [each for each in constraints if asks_for_control_plane(each)], control_plane_nodes(nodes)
+    if not roles or meeting(roles, nodes).possible & candidates:
+        return "warning"
+    for each in constraints:
+        if isinstance(each, AnyTerm) and each in roles:
+            terms = [
+                replace(t, expressions=tuple(r for r in t.expressions if not is_role_requirement(r)))
+                for t in each.affinity.terms
+            ]
+            if all(term.expressions or term.fields for term in terms):
+                candidates &= nodes.selected_by(NodeAffinity(tuple(terms))).possible
+        elif each not in roles and not (isinstance(each, Untainted) and each.taint.key in ROLE_LABELS):
+            candidates &= each.nodes.possible
+    return "error" if candidates else "warning"
+
+
+def _asks_for_absent_platform(constraint: Constraint, nodes: NodeIndex) -> bool:
+    if isinstance(constraint, AnyTerm):
+        terms = [term.expressions for term in constraint.affinity.terms]
+    else:
+        terms = [(constraint.requirement,)] if isinstance(constraint, Labelled) else [()]
+    return all(
+        any(
+            key in (OS, ARCH) and not nodes.matching(replace(each, key=key)).possible
+            for each in term
+            for key in [STABLE_LABELS.get(each.key, each.key)]
+        )
+        for term in terms
+    )

@@ -1,0 +1,102 @@
+"""The outcome of a check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from berth.model.errors import InputError
+from berth.model.findings import SEVERITIES, Finding, Severity, Verdict
+from berth.model.labels import as_map
+from berth.model.origin import Location
+from berth.rules.no_node import daemonset_stranded, no_node
+from berth.rules.portability import deprecated_label, mixed_os
+from berth.rules.rejection import admission_rejected, dropped_field, invalid_placement, misplaced_field
+from berth.rules.replicas import replicas_unplaced, rollout_deadlock
+from berth.rules.unchecked import unverified
+from berth.scheduling.nodes import NodeIndex
+from berth.scheduling.placement import Judgement
+from berth.scheduling.scheduler import Scheduler
+
+# These account for a verdict other than `fits`. The others stand whatever the verdict.
+_VERDICT_RULES = (invalid_placement, admission_rejected, no_node, daemonset_stranded, replicas_unplaced, unverified)
+_OTHER_RULES = (misplaced_field, rollout_deadlock, dropped_field, mixed_os, deprecated_label)
+
+
+class WorkloadResult:
+    """One workload's verdict, and its pod as admission leaves it."""
+
+    __slots__ = ("_index", "_judgement", "findings", "message")
+
+    def __init__(self, judgement: Judgement, scheduler: Scheduler) -> None:
+        self._judgement, self._index = judgement, scheduler.nodes
+        reasons = (
+            [] if judgement.verdict == "fits" else [f for rule in _VERDICT_RULES for f in rule(judgement, scheduler)]
+        )
+        # A line that an error points at needs no warning as well.
+        errors = {each.mark.origin.route for each in reasons if each.severity == "error"}
+        others = (f for rule in _OTHER_RULES for f in rule(judgement, scheduler))
+        self.findings = (
+            *reasons,
+            *(each for each in others if each.severity == "error" or each.mark.origin.route not in errors),
+        )
+        self.message = reasons[0].summary if reasons else None
+
+    @property
+    def kind(self) -> str:
+        return self._judgement.workload.kind
+
+    @property
+    def namespace(self) -> str:
+        return self._judgement.workload.namespace
+
+    @property
+    def name(self) -> str:
+        return self._judgement.workload.name
+
+    @property
+    def source(self) -> Location | None:
+        return self._judgement.workload.origin.locate()
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._judgement.verdict
+
+    @property
+    def node_selector(self) -> dict[str, str]:
+        return as_map(self._judgement.admission.pod.node_selector)
+
+    @property
+    def tolerations(self) -> list[dict[str, str | int]]:
+        return [each.as_api() for each in self._judgement.admission.pod.tolerations]
+
+    @property
+    def node_count(self) -> int:
+        return self._judgement.placement.feasible.certain.bit_count()
+
+    @property
+    def nodes(self) -> list[str]:
+        """Those that its first pod could go to; for a DaemonSet, those where its pod runs. Sorted."""
+        return self._index.names(self._judgement.placement.feasible.certain)
+
+    def __repr__(self) -> str:
+        return f"<{self._judgement.workload}: {self.verdict}>"
+
+
+def internals(result: WorkloadResult) -> tuple[Judgement, NodeIndex]:
+    """What reports draw on beyond the public attributes."""
+    return result._judgement, result._index
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    kube_version: str
+    cluster: str  # what the workloads were judged against, in words
+    workloads: Sequence[WorkloadResult]
+    findings: Sequence[Finding]
+    unchecked: Sequence[str]
+    errors: Sequence[InputError] = ()  # inputs that could not be read; the rest were checked
+
+    def exit_code(self, fail_on: Severity = "error") -> int:
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        return 2 if self.errors else int(any(each.severity in failing for each in self.findings))

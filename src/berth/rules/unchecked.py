@@ -1,0 +1,66 @@
+"""What berth could not check, so that it never looks passed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from berth.model.admission import NAMESPACE_ANNOTATIONS
+from berth.model.cluster import Cluster
+from berth.model.findings import Finding, Mark
+from berth.model.version import NEWEST
+from berth.model.wording import count, listing
+from berth.rules.marks import about
+from berth.scheduling.placement import Judgement
+from berth.scheduling.scheduler import Scheduler
+
+
+def unverified(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
+    if doubt := judgement.placement.doubt:
+        why, _separator, supply = doubt.why.partition("; ")
+        via = doubt.origin.via
+        label = f"{via} asks for {doubt.need}" if via and doubt.need else f"it needs {doubt.need}" if doubt.need else ""
+        message = f"is unverified: it hinges on {why}"
+        yield about(
+            judgement.workload, "unverified", message, Mark(doubt.origin, label), fix=supply, cause=f"{why}: {label}"
+        )
+
+
+def unchecked(cluster: Cluster, judgements: Sequence[Judgement]) -> list[str]:
+    """Each thing that was taken as no obstacle because berth was not shown it, or does not model it."""
+    return [*cluster.unchecked, *_not_shown(cluster, judgements), *_not_modelled(judgements)]
+
+
+def _not_shown(cluster: Cluster, judgements: Sequence[Judgement]) -> Iterator[str]:
+    pods = [each.admission.pod for each in judgements]
+    real = [node for node in cluster.nodes if not node.template]
+    if cluster.version > NEWEST:
+        yield f"what changed after Kubernetes {NEWEST}, the newest that berth knows"
+    if unsized := sum(node.allocatable is None for node in real):
+        yield f"node sizes: no allocatable resources were shown for {count(unsized, 'node')}"
+    if "Pod" not in cluster.shown:
+        yield "free resources, host ports and affinity to running pods: berth was shown no running pods"
+    probed = all(each.workload.probed for each in judgements)
+    if not cluster.admission and not probed:
+        keys = {NAMESPACE_ANNOTATIONS[key] for each in cluster.namespaces.values() for key in each.annotations}
+        dormant = f", which the namespace annotations for {listing(sorted(keys))} need" if keys else ""
+        yield f"optional admission plugins{dormant}: give --vars, or --enable-admission-plugins and --admission-config"
+    reads_annotations = cluster.admission and cluster.admission.enabled & set(NAMESPACE_ANNOTATIONS.values())
+    if reads_annotations and (unseen := sorted({pod.namespace for pod in pods} - cluster.namespaces.keys())):
+        yield f"annotations of Namespaces that berth was not shown: {listing(unseen)}"
+    if "LimitRange" not in cluster.shown and not cluster.limit_ranges and not probed:
+        yield "LimitRanges: berth was shown none"
+    claims = any(each.workload.claim_templates or each.admission.pod.volumes for each in judgements)
+    if claims and (kinds := [kind for kind in ("PersistentVolume", "StorageClass") if kind not in cluster.shown]):
+        yield f"where volumes are, or can be made: berth was shown no {' or '.join(kinds)}"
+
+
+def _not_modelled(judgements: Sequence[Judgement]) -> Iterator[str]:
+    preempting = (each for each in judgements if each.placement.doubt and "preempts" in each.placement.doubt.why)
+    for topic, found in (
+        ("another scheduler's rules", (each for each in judgements if each.admission.pod.scheduler_name)),
+        ("DRA resource claims", (each for each in judgements if each.admission.pod.resource_claims)),
+        ("preemption", preempting),
+        ("replicas, and whatever an operator adds to its pods", (each for each in judgements if each.workload.custom)),
+    ):
+        if names := [str(each.workload) for each in found]:
+            yield f"{topic}, for {listing(names, 3)}"

@@ -1,0 +1,1 @@
+"""The scheduler's filters (pkg/scheduler/framework/plugins), one module each, under their upstream names."""

@@ -1,0 +1,74 @@
+"""NodeAffinity, which takes in `nodeSelector`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from berth.model.labels import Label, Requirement
+from berth.model.node import Node
+from berth.model.pod import NodeAffinity, NodeSelectorTerm, Pod
+from berth.scheduling.constraint import Constraint, Context
+
+
+class Labelled(Constraint, frozen=True):
+    """One entry of the selector, or one requirement of an affinity's only term."""
+
+    plugin = "NodeAffinity"
+    expresses_intent = True
+
+    requirement: Requirement
+
+    def need(self) -> str:
+        return str(self.requirement)
+
+    def lack(self, node: Node) -> str:
+        return _lack(self.requirement, node)
+
+    def cure(self, node: Node) -> str:
+        key, operator, values = self.requirement.key, self.requirement.operator, self.requirement.values
+        label = f"kubectl label node {node.name}"
+        if operator not in ("In", "Exists"):
+            return f"drop the requirement {self.requirement}"
+        if (value := node.labels.get(key)) is None:
+            return f"drop the requirement, or `{label} {key}={values[0] if values else ''}`"
+        return f"ask for {Label(key, value)}, or `{label} --overwrite {key}={values[0]}`"
+
+
+class AnyTerm(Constraint, frozen=True):
+    plugin = "NodeAffinity"
+    expresses_intent = True
+
+    affinity: NodeAffinity
+
+    def need(self) -> str:
+        return str(self.affinity)
+
+    def lack(self, node: Node) -> str:
+        return " / ".join(dict.fromkeys(_term_lack(term, node) for term in self.affinity.terms))
+
+    def cure(self, node: Node) -> str:
+        return "add a term to nodeSelectorTerms that these nodes match"
+
+
+def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
+    nodes = context.nodes
+    for label in pod.node_selector:
+        requirement = Requirement(label.key, "In", (label.value,), label.origin)
+        yield Labelled(label.origin, nodes.matching(requirement), requirement)
+    if not (affinity := pod.node_affinity):
+        return
+    if len(affinity.terms) == 1 and affinity.terms[0].expressions and not affinity.terms[0].fields:
+        for each in affinity.terms[0].expressions:
+            yield Labelled(each.origin, nodes.matching_term(NodeSelectorTerm((each,))), each)
+    else:
+        yield AnyTerm(affinity.origin, nodes.selected_by(affinity), affinity)
+
+
+def _lack(requirement: Requirement, node: Node) -> str:
+    value = node.labels.get(requirement.key)
+    return f"no label {requirement.key}" if value is None else f"has {Label(requirement.key, value)}"
+
+
+def _term_lack(term: NodeSelectorTerm, node: Node) -> str:
+    failed = next((each for each in term.expressions if not each.accepts(node.labels.get(each.key))), None)
+    return _lack(failed, node) if failed else "its name does not match" if term.fields else f"no match for {term}"

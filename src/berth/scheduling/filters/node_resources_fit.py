@@ -1,0 +1,62 @@
+"""NodeResourcesFit. Only the resources that a pod requests are checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from berth.model.node import Node
+from berth.model.pod import Pod
+from berth.model.quantity import PODS, format_quantity
+from berth.model.version import Feature
+from berth.scheduling.constraint import Constraint, Context
+from berth.scheduling.nodes import NodeSet
+
+
+class Fit(Constraint, frozen=True):
+    plugin = "NodeResourcesFit"
+
+    resource: str
+    amount: int
+    from_dra: bool = False
+
+    def need(self) -> str:
+        if self.resource == PODS:
+            return "room for one more pod"
+        return f"{format_quantity(self.resource, self.amount)} of {self.resource} free"
+
+    def lack(self, node: Node) -> str:
+        size = (node.allocatable or {}).get(self.resource, 0)
+        if self.resource == PODS:
+            return f"full, at {format_quantity(PODS, size)} pods"
+        if size >= self.amount:
+            return f"running pods leave less than {self.need()}"
+        return (
+            f"only {format_quantity(self.resource, size)} of {self.resource} allocatable"
+            if size
+            else f"no {self.resource}"
+        )
+
+    def cure(self, node: Node) -> str:
+        size = (node.allocatable or {}).get(self.resource, 0)
+        if self.resource == PODS:
+            return "add a node, or raise the kubelet's maxPods"
+        if size >= self.amount:
+            return f"request less {self.resource}, move other pods away, or add a node"
+        return (
+            f"request at most {format_quantity(self.resource, size)}, or add a larger node"
+            if size
+            else f"add a node that offers {self.resource}"
+        )
+
+    def doubt(self) -> str:
+        return f"whether a DRA driver can supply {self.resource}, which berth does not model" if self.from_dra else ""
+
+
+def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
+    cluster = context.cluster
+    for resource, amount in pod.requests().items():
+        mask = context.obstacles.room(resource).at_least(amount.milli)
+        from_dra = resource in cluster.dra_resources and cluster.version.has(Feature.DRA_EXTENDED_RESOURCES)
+        yield Fit(
+            amount.origin, NodeSet(mask, context.nodes.all if from_dra else mask), resource, amount.milli, from_dra
+        )

@@ -1,0 +1,143 @@
+"""Judges workloads, one at a time, against one cluster."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from berth.admission.chain import Admission, admit
+from berth.model.cluster import Cluster, RunningPod
+from berth.model.pod import Pod
+from berth.model.taints import Toleration
+from berth.model.version import NEWEST
+from berth.model.workload import POD_TEMPLATE_HASH, Doubt, Workload, WorkloadKey
+from berth.scheduling import rollout
+from berth.scheduling.constraint import Context
+from berth.scheduling.daemonset import daemon_pod, place_daemons
+from berth.scheduling.nodes import NodeIndex
+from berth.scheduling.occupancy import LabelIndex, Occupancy
+from berth.scheduling.placement import Judgement, Placement
+from berth.scheduling.replicas import place_replicas
+
+_FAILED = ("pending", "partial")
+_NEXT_REVISION = "next"
+
+
+class Scheduler:
+    def __init__(self, cluster: Cluster, siblings: Iterable[Workload] = ()) -> None:
+        """`siblings` are applied together with the workloads to be judged, so their pods can satisfy pod affinity."""
+        self.cluster, self.nodes = cluster, NodeIndex(cluster.nodes)
+        by_label: LabelIndex[Workload] = LabelIndex()
+        for each in siblings:
+            by_label.add(each.pod.labels, each)
+        self.context = Context(cluster, self.nodes, Occupancy(self.nodes, cluster.pods), by_label)
+        self.pods_of: dict[WorkloadKey, list[RunningPod]] = defaultdict(list)
+        for pod in cluster.pods:
+            self.pods_of[pod.owner].append(pod)
+        self._survivors: dict[int, Occupancy] = {}
+
+    def judge(self, workload: Workload) -> Judgement:
+        submitted = submitted_pod(workload)
+        admission = admit(workload, submitted, self.cluster)
+        if admission.rejected:
+            return Judgement(workload, admission, Placement("rejected"))
+        if workload.unknown:
+            return Judgement(workload, admission, Placement("unknown", doubt=Doubt(workload.unknown, workload.origin)))
+        placement = self._place(workload, submitted, admission)
+        if not admission.dropped:
+            return Judgement(workload, admission, placement)
+        kept = admit(workload, submitted, replace(self.cluster, version=NEWEST))
+        intended = placement if kept.rejected else self._place(workload, submitted, kept)
+        return Judgement(workload, admission, placement, _outcome(intended) != _outcome(placement))
+
+    def _place(self, workload: Workload, submitted: Pod, admission: Admission) -> Placement:
+        pod, context = admission.pod, self.context
+        own = self.pods_of.get(workload.key, [])
+        surges = rollout.must_surge(workload)
+        with context.occupancy.without(own):
+            placement = _place_pods(workload, submitted, pod, context)
+            stuck = rollout.deadlock(workload, placement, context) if surges and placement.verdict == "fits" else None
+        if placement.verdict in _FAILED:
+            return self._unless_hopeful(workload, submitted, admission, placement)
+        if placement.verdict == "fits" and (doubt := next(iter(admission.doubts), None) or _unmodelled(pod)):
+            return replace(placement, verdict="unknown", doubt=doubt)
+        if (
+            surges
+            and not stuck
+            and placement.verdict == "fits"
+            and len(own) >= workload.replicas
+            and not workload.is_daemonset
+        ):
+            stuck = rollout.deadlock_beside_running_pods(workload, pod, placement, context)
+        if stuck and not (stuck.limit.plugin == "NodeResourcesFit" and self._can_preempt(pod)):
+            return replace(placement, deadlock=stuck)
+        return placement
+
+    def _unless_hopeful(self, workload: Workload, submitted: Pod, admission: Admission, failed: Placement) -> Placement:
+        """A failure is certain only if it stands when all that berth cannot foresee goes the pod's way."""
+        pod, context, doubts = admission.pod, self.context, []
+        own = self.pods_of.get(workload.key, [])
+        if admission.may_gain_tolerations or pod.scheduling_gates:
+            pod = replace(pod, tolerations=(Toleration(operator="Exists"),))
+            doubts += [*admission.doubts, _unmodelled(pod)]
+        priority = pod.priority or 0
+        if self._can_preempt(pod):
+            if priority not in self._survivors:
+                self._survivors[priority] = Occupancy(
+                    self.nodes, (each for each in self.cluster.pods if each.footprint.priority >= priority)
+                )
+            context = replace(context, survivors=self._survivors[priority])
+            why = "whether it preempts pods of lower priority, which berth does not model"
+            doubts += [*admission.doubts, Doubt(why, pod.priority_class.origin if pod.priority_class else pod.origin)]
+        if not doubts:
+            return failed
+        surviving = [each for each in own if each.footprint.priority >= priority] if context.survivors else []
+        with context.occupancy.without(own), context.obstacles.without(surviving):
+            best = _place_pods(workload, submitted, pod, context)
+        if best.verdict not in _FAILED:
+            return replace(failed, verdict="unknown", doubt=next(filter(None, doubts)), shortfall=None, stranded=0)
+        return failed if _outcome(best) == _outcome(failed) else best
+
+    def _can_preempt(self, pod: Pod) -> bool:
+        return (pod.priority or 0) > self._lowest_priority and pod.preemption_policy != "Never" and not pod.node_name
+
+    @cached_property
+    def _lowest_priority(self) -> float:
+        return min((pod.footprint.priority for pod in self.cluster.pods), default=float("inf"))
+
+
+def submitted_pod(workload: Workload) -> Pod:
+    """The pod that the workload's controller sends to the API server."""
+    if workload.is_daemonset:
+        return daemon_pod(workload.pod)
+    if workload.kind == "Deployment":
+        return replace(workload.pod, labels=workload.pod.labels | {POD_TEMPLATE_HASH: _NEXT_REVISION})
+    return workload.pod
+
+
+def _place_pods(workload: Workload, submitted: Pod, admitted: Pod, context: Context) -> Placement:
+    return (
+        place_daemons(submitted, admitted, context)
+        if workload.is_daemonset
+        else place_replicas(workload, admitted, context)
+    )
+
+
+def _outcome(placement: Placement) -> object:
+    places = placement.shortfall.places if placement.shortfall else None
+    return placement.verdict, placement.feasible, places, bool(placement.deadlock)
+
+
+def _unmodelled(pod: Pod) -> Doubt | None:
+    if name := pod.scheduler_name:
+        return Doubt(f"the rules of the scheduler {name.value}, which berth does not model", name.origin)
+    for gate in pod.scheduling_gates:
+        return Doubt(
+            f"the controller that lifts the scheduling gate {gate.value}, which berth does not model", gate.origin
+        )
+    for claim in pod.resource_claims:
+        return Doubt("DRA resource claims, which berth does not model", claim.origin)
+    return None
