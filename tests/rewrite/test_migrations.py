@@ -3,7 +3,7 @@ import yaml
 
 from berth.inputs.source import Source
 from berth.model.node import Node
-from berth.rewrite.fix import fix_source, search_template
+from berth.rewrite.fix import fix_source, search_text
 from berth.rewrite.migrations.change import Context, label_pairs
 from tests.rewrite.manifests import CONTROL_PLANE, EITHER, MASTER, affinity, expression, pod, toleration
 
@@ -237,5 +237,5 @@ def test_kubespray_gains_the_toleration_and_is_told_of_the_selector():
 
 def test_a_template_is_searched_outside_its_comments():
     text = f"# {MASTER}\n{{{{ if .x }}}}\nnodeSelector:\n  {MASTER}: ''\n  beta.kubernetes.io/os: linux\n"
-    assert [(each.line, each.column) for each in search_template(Source("t.yaml", text))] == [(4, 3), (5, 3)]
-    assert not search_template(Source("t.yaml", f"- key: {MASTER}\n- key: {CONTROL_PLANE}\n"))
+    assert [(each.line, each.column) for each in search_text(Source("t.yaml", text))] == [(4, 3), (5, 3)]
+    assert not search_text(Source("t.yaml", f"- key: {MASTER}\n- key: {CONTROL_PLANE}\n"))

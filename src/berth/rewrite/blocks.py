@@ -11,6 +11,7 @@ from msgspec import Struct
 from berth.inputs.documents import Document
 from berth.inputs.fields import Field
 from berth.inputs.objects.custom import decode_custom
+from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.placement import AFFINITY_KINDS, PREFERRED, REQUIRED
 from berth.inputs.objects.workloads import KINDS, is_builtin_workload
 from berth.inputs.variables import DEFAULT_FILE
@@ -65,19 +66,6 @@ def is_object(data: object) -> bool:
     return isinstance(data, dict) and isinstance(data.get("kind"), str) and isinstance(data.get("apiVersion"), str)
 
 
-def objects(root: Field) -> Iterator[Field]:
-    """The object itself, or those in a List."""
-    if not is_object(root.value):
-        return
-    if root["kind"].text().endswith("List") and isinstance(root.value.get("items"), list):
-        for item in root["items"].items():
-            # The API leaves the type out of the items of a PodList and its like.
-            implied = {"apiVersion": root["apiVersion"].text(), "kind": root["kind"].text().removesuffix("List")}
-            yield from objects(Field.root(implied | item.mapping(), root.reading.document, item.route))
-    else:
-        yield root
-
-
 def pod_specs(root: Field, bare_blocks: BareBlocks) -> list[Field]:
     """Of one object. Unlike a check, it asks nothing of the rest of the pod, which a patch leaves out."""
     kind = root["kind"].text()
@@ -97,7 +85,7 @@ def find_blocks(document: Document, bare_blocks: BareBlocks, home: Home) -> Iter
     """`home` says what the file is taken for, where its content cannot."""
     root = Field.root(document.data, document)
     if is_object(root.value):
-        for each in objects(root):
+        for each in objects_in(document.data, document):
             builtin = is_builtin_workload(each["apiVersion"].text(), each["kind"].text())
             for spec in pod_specs(each, bare_blocks):
                 partial = home == "patch" or (builtin and not spec["containers"].value)
@@ -127,9 +115,8 @@ def _settings(field: Field, home: Home) -> Iterator[Block]:
         children = field.items()
     elif is_object(field.value):
         # Charts take whole manifests under keys such as `extraObjects`. Only in Kubernetes' own are the words sure.
-        for each in objects(field):
-            if is_builtin_workload(each["apiVersion"].text(), each["kind"].text()):
-                yield from (Block.of("patch", spec) for spec in pod_specs(each, {}))
+        if is_builtin_workload(field["apiVersion"].text(), field["kind"].text()):
+            yield from (Block.of("patch", spec) for spec in pod_specs(field, {}))
         return
     elif isinstance(field.value, dict):
         if not field.value.keys().isdisjoint((*_FIELDS, "runOnMaster")):

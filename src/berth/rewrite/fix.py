@@ -29,6 +29,7 @@ Render = Callable[[str], Sequence[Document]]
 
 HOW_TO_SHOW_THE_CHART = "run `berth fix CHART -f FILE`"
 _KUBESPRAY_VARIABLE = re.compile(r"(?m)^\s*[\"']?\w+_(?:nodeselector|tolerations|affinity)[\"']?\s*:")
+_DEPLOYERS = ("HelmRelease", "Application", "ApplicationSet")
 _MAX_ROUNDS = 10
 
 
@@ -62,9 +63,9 @@ def fix_source(source: Source, context: Context, patch: bool = False, render: Re
     return _Fixer(source, context, patch, render).run()
 
 
-def search_template(source: Source) -> list[Finding]:
+def search_text(source: Source, obstacle: str = "berth does not edit templates") -> list[Finding]:
     return [
-        _by_hand("deprecated-label", problem, Origin(_Place(source, *span)), "berth does not edit templates", advice)
+        _by_hand("deprecated-label", problem, Origin(_Place(source, *span)), obstacle, advice)
         for span, problem, advice in outdated_lines(source.text)
     ]
 
@@ -100,6 +101,8 @@ class _Fixer:
     def run(self) -> Fixed:
         left = [(index, change) for index, draft in enumerate(self.drafts) for change in self._settle(draft)]
         documents = tuple(draft.original for draft in self.drafts)
+        if any(is_object(each.data) and each.data["kind"] in _DEPLOYERS for each in documents):
+            self.unchecked["the values inside HelmRelease and Application objects"] = None
         text = assemble(self.source, self.drafts)
         return Fixed(text, tuple(self.made), tuple(left), documents, tuple(self.unchecked), self.has_placement)
 
@@ -142,7 +145,7 @@ class _Fixer:
             if change.proof == "flag":
                 self.unchecked[
                     f"whether the chart for {self.source.name} honours `{NEW}`, as old releases may not: "
-                    f"before --write, {HOW_TO_SHOW_THE_CHART}"
+                    f"to confirm it before writing, {HOW_TO_SHOW_THE_CHART}"
                 ] = None
             moved = change.proof == "moved"
             return f"only the chart can show that affinity reaches the pod; {HOW_TO_SHOW_THE_CHART}" if moved else ""

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from berth.admission.variables import place, unmatched
-from berth.inputs.documents import read_documents
+from berth.inputs.documents import Document, read_documents
 from berth.inputs.fields import Field
 from berth.inputs.objects.custom import decode_custom
+from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.workloads import decode_workload, is_builtin_workload
 from berth.inputs.source import Source
 from berth.model.errors import InputError
@@ -18,7 +19,7 @@ from berth.model.pod import Pod
 from berth.model.variables import PlacementRule, Variables
 from berth.model.workload import Workload
 from berth.render import placement as spelt
-from berth.rewrite.blocks import Block, descend, objects
+from berth.rewrite.blocks import Block, descend
 from berth.rewrite.editor import Draft, assemble
 from berth.rewrite.edits import Edit, Set, differences, edited
 
@@ -36,7 +37,7 @@ def inject_source(source: Source, variables: Variables, namespace: str) -> Injec
     matched: list[PlacementRule] = []
     for draft in drafts:
         root, changes = Field.root(draft.original.data, draft.original), []
-        for workload in _workloads(root, variables, namespace):
+        for workload in _workloads(draft.original, variables, namespace):
             placed = place(workload, variables.workloads)
             findings += placed.conflicts
             matched += placed.matched
@@ -54,8 +55,8 @@ def inject_source(source: Source, variables: Variables, namespace: str) -> Injec
     return Injected(assemble(source, drafts), tuple(changed), tuple(findings))
 
 
-def _workloads(root: Field, variables: Variables, namespace: str) -> Iterator[Workload]:
-    for each in objects(root):
+def _workloads(document: Document, variables: Variables, namespace: str) -> Iterator[Workload]:
+    for each in objects_in(document.data, document):
         if is_builtin_workload(each["apiVersion"].text(), each["kind"].text()):
             yield decode_workload(each, namespace)
         else:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from berth.inputs.documents import Document
-from berth.inputs.fields import Field
+from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.pods import decode_pod
 from berth.model.labels import CONTROL_PLANE, ROLE_LABELS, STABLE_LABELS, Requirement
 from berth.model.pod import NodeSelectorTerm, Pod
 from berth.model.variables import BareBlocks
-from berth.rewrite.blocks import objects, pod_specs
+from berth.rewrite.blocks import pod_specs
 from berth.rewrite.edits import Edit, Set
 from berth.rewrite.migrations.change import Change
 from berth.rewrite.migrations.flags import NEW
@@ -24,7 +24,7 @@ Pods = dict[tuple[object, ...], Pod]
 def rendered_pods(documents: Sequence[Document], bare_blocks: BareBlocks) -> Pods:
     """By kind and order of appearance, since a chart may give a hook a random name."""
     pods: Pods = {}
-    for each in (each for document in documents for each in objects(Field.root(document.data, document))):
+    for each in (each for document in documents for each in objects_in(document.data, document)):
         for spec in pod_specs(each, bare_blocks):
             pods[each["kind"].text(), len(pods)] = decode_pod(spec, "", {})
     return pods

@@ -15,6 +15,11 @@ def looks_templated(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
+def has_bare_template(text: str) -> bool:
+    """Whether a line or a value starts with a directive, as it never does in YAML that is merely broken."""
+    return bool(re.search(r"(?m)(?:^[ \t]*|[:-] +)\{[{%]", text))
+
+
 def outdated_lines(text: str) -> Iterator[tuple[tuple[int, int], str, str]]:
     """Where each retired label stands, what is wrong, and what to do. One that has its successor nearby passes."""
     code = _COMMENT.sub(lambda found: " " * len(found[0]), text)

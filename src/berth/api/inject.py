@@ -1,0 +1,37 @@
+"""`berth.inject`: the variables' placement, written into manifests."""
+
+from __future__ import annotations
+
+import os
+
+from msgspec import Struct
+
+from berth.inputs.source import STDIN_NAME, Source
+from berth.inputs.variables import DEFAULT_FILE, load_variables
+from berth.model.errors import InputError
+from berth.model.findings import Finding
+from berth.model.origin import Location
+from berth.rewrite.inject import inject_source
+
+
+class InjectResult(Struct, frozen=True):
+    text: str
+    data: bytes  # the text, in the encoding that it came in
+    changed: tuple[str, ...]  # each Kind/namespace/name
+    findings: tuple[Finding, ...]  # an error is a conflict, and its workload is left as it was
+
+
+def inject(
+    manifests: str | bytes, *, vars: str | os.PathLike[str] | None = None, namespace: str = "default"
+) -> InjectResult:
+    """Applies the `workloads:` rules of `vars`, by default `berth.yaml`, to YAML or JSON. Raises InputError."""
+    if vars is None and not os.path.lexists(DEFAULT_FILE):
+        raise InputError("there are no variables to inject", hint=f"give --vars FILE, or write a {DEFAULT_FILE} here")
+    path = DEFAULT_FILE if vars is None else vars
+    variables = load_variables(path)
+    if not variables.workloads:
+        raise InputError("it has no rules under `workloads:`, so there is nothing to inject", Location(os.fspath(path)))
+    source = Source.decode(STDIN_NAME, manifests.encode() if isinstance(manifests, str) else manifests)
+    injected = inject_source(source, variables, namespace)
+    findings = tuple(each for each in injected.findings if each.rule not in variables.ignore)
+    return InjectResult(injected.text, source.encode(injected.text), injected.changed, findings)

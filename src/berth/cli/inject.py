@@ -1,0 +1,39 @@
+"""`berth inject`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from berth.api.inject import inject
+from berth.cli.options import namespace_option, vars_option
+from berth.cli.output import emit, paint_for
+from berth.inputs.source import STDIN, read_bytes
+from berth.model.errors import InputError
+from berth.report.diagnostics import render_findings
+
+
+@click.command("inject", short_help="Apply the variables' placement to a stream of manifests.")
+@vars_option
+@namespace_option
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    help="With warning, exit 1 for a rule that matched nothing, too.",
+)
+def command(vars: str | None, namespace: str | None, fail_on: str) -> None:
+    """Apply the `workloads:` rules of berth.yaml to manifests, standard input to standard output.
+
+    Affinity is narrowed, never widened. A workload that conflicts with a rule is left as it is, and the exit status
+    is 1. As a Helm post-renderer: --post-renderer berth --post-renderer-args inject
+    """
+    if vars == STDIN:
+        raise InputError("standard input holds the manifests, so --vars needs a file")
+    if sys.stdin.isatty():
+        raise InputError("it reads manifests from standard input", hint="write: berth inject < manifests.yaml")
+    result = inject(read_bytes(STDIN), vars=vars, namespace=namespace or "default")
+    emit(result.data)
+    print(render_findings(result.findings, paint_for(sys.stderr)), end="", file=sys.stderr)
+    sys.exit(int(any(each.severity in ("error", fail_on) for each in result.findings)))
