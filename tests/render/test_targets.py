@@ -173,3 +173,8 @@ def test_values_hold_the_rules_that_match_under_the_key(rendered, options, pool)
 def test_values_that_would_be_a_guess_are_refused(rendered, text, options, said):
     with pytest.raises(InputError, match=said):
         rendered("values", text, **options)
+
+
+def test_a_plugin_with_no_default_selector_is_pointed_out(rendered):
+    assert "no default node selector" in rendered("admission", f"{NEEDS_CONFIGURATION}: [PodNodeSelector]").notes[0]
+    assert "no default node selector" not in rendered("admission", DEFAULT).notes[0]

@@ -17,7 +17,7 @@ from berth.model.variables import Variables
 from berth.model.version import NEWEST, KubeVersion
 from berth.model.wording import listing
 from berth.model.workload import Workload
-from berth.render.admission import render_admission, system_namespace_warnings
+from berth.render.admission import default_selector, render_admission, system_namespace_warnings
 from berth.render.kubeadm import render_kubeadm
 from berth.render.kubespray import render_kubespray
 from berth.render.output import Rendered
@@ -59,6 +59,9 @@ def render(
     else:
         rendered = _render_admission(target, variables, version, release)
         findings += system_namespace_warnings(variables)
+        if not default_selector(variables):
+            note = "the variables set no default node selector, so a pod gets one only from its namespace"
+            rendered = replace(rendered, notes=(note, *rendered.notes))
     findings += rendered.findings
     return replace(rendered, findings=tuple(each for each in findings if each.rule not in variables.ignore))
 

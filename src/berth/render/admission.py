@@ -33,12 +33,12 @@ def render_admission(variables: Variables) -> Rendered:
         SELECTOR_FILE: yaml_file([{"podNodeSelectorPluginConfig": selectors}]),
     }
     notes = [
-        f"start kube-apiserver with --admission-control-config-file=FOLDER/{CONFIG_FILE}, "
+        f"point kube-apiserver's --admission-control-config-file at {CONFIG_FILE}, "
         f"and add {','.join(variables.plugins)} to its --enable-admission-plugins"
     ]
     if listed := namespaces(variables):
         files[NAMESPACES_FILE] = yaml_file(listed)
-        notes.insert(0, f"first annotate the namespaces: kubectl apply --server-side -f FOLDER/{NAMESPACES_FILE}")
+        notes.insert(0, f"first annotate the namespaces: kubectl apply --server-side -f {NAMESPACES_FILE}")
     return Rendered("admission", files, tuple(notes))
 
 

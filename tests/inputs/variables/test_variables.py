@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from berth.inputs.variables import find_variables, load_variables
@@ -172,3 +175,10 @@ def test_no_node_groups_is_not_the_same_as_undeclared_ones(load):
 def test_custom_resources_name_the_routes_to_bare_blocks(load):
     variables = load("customResources: [{group: example.com, kind: Db, paths: [spec, spec.pools.*]}]")
     assert variables.bare_blocks == {("example.com", "Db"): (("spec",), ("spec", "pools", "*"))}
+
+
+def test_the_examples_in_the_manual_are_read_without_a_finding(load):
+    page = (Path(__file__).parents[3] / "docs" / "variables.md").read_text()
+    own, flat = map(load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    assert own.default_node_selector == flat.default_node_selector
+    assert not own.findings + flat.findings

@@ -1,0 +1,3 @@
+version: 1
+admission:
+  defaultNodeSelector: pool=general

@@ -1,0 +1,53 @@
+"""`berth render`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from berth.api.render import TARGETS, render
+from berth.cli.options import kubespray_version_option, output_option, vars_option
+from berth.cli.output import emit, paint_for
+from berth.inputs.source import STDIN
+from berth.inputs.variables import DEFAULT_FILE
+from berth.model.errors import InputError
+from berth.model.origin import Location
+from berth.report.diagnostics import render_findings
+from berth.report.terminal import inert
+
+
+@click.command("render", short_help="Turn variables into configuration.")
+@click.argument("target", type=click.Choice(TARGETS), metavar="TARGET")
+@vars_option
+@output_option("Write to this file, or for admission this folder, instead of standard output.")
+@click.option("--kube-version", metavar="VERSION", help="For kubeadm and policy. [default: the newest known]")
+@kubespray_version_option
+@click.option("--key", default="", metavar="A.B", help="For values: where the chart expects the block.")
+@click.option("--workload", metavar="KIND/NAME", help="For values: the workload whose rules apply.")
+@click.option("-n", "--namespace", default="default", metavar="NAME", help="For values: that workload's namespace.")
+@click.option("--labels", default="", metavar="SELECTOR", help="For values: that workload's labels.")
+def command(target: str, output: str | None, **options: Any) -> None:
+    """Turn variables into configuration. TARGET is one of:
+
+    \b
+      admission  the API server's files, and namespace annotations
+      kubeadm    the flags and volume for a ClusterConfiguration
+      kubespray  group_vars
+      values     a nodeSelector, affinity and tolerations for a Helm chart
+      policy     admission policies, for an API server that you cannot configure
+    """
+    rendered = render(target, **options)
+    said = []
+    if output is None or output == STDIN:
+        emit(rendered.text)
+    elif os.path.realpath(output) == os.path.realpath(options["vars"] or DEFAULT_FILE):
+        raise InputError("it holds the variables, which would be lost", Location(output), "write to another file")
+    else:
+        said = [f"wrote {path}" for path in rendered.write(output)]
+    said += [f"note: {note}" for note in rendered.notes]
+    print(render_findings(rendered.findings, paint_for(sys.stderr)), end="", file=sys.stderr)
+    for line in said:
+        print(inert(line), file=sys.stderr)
