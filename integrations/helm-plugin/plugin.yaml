@@ -6,4 +6,7 @@ version: 1.0.0
 runtime: subprocess
 runtimeConfig:
   platformCommand:
-    - command: berth
+    - command: sh
+      args: ["${HELM_PLUGIN_DIR}/run.sh"]
+    - os: windows
+      command: berth

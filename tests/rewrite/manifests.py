@@ -1,11 +1,11 @@
 """Small builders for the data that the rewriting tests start from."""
 
-MASTER, CONTROL_PLANE = "node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+from tests import support
+from tests.support import CONTROL_PLANE, MASTER, REQUIRED
 
 
 def expression(key, operator="Exists", *values):
-    return {"key": key, "operator": operator} | ({"values": list(values)} if values else {})
+    return support.expression(key, operator, *values)
 
 
 def affinity(*terms):
@@ -14,25 +14,13 @@ def affinity(*terms):
     return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": listed}}}
 
 
-def toleration(key, **fields):
-    return {"key": key, "operator": "Exists", "effect": "NoSchedule"} | fields
+def toleration(key):
+    return {"key": key, "operator": "Exists", "effect": "NoSchedule"}
 
 
 def pod(name="web", **spec):
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name},
-        "spec": spec | {"containers": [{"name": "app"}]},
-    }
-
-
-def deployment(name="web", **spec):
-    return pod(name) | {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "spec": {"template": {"spec": pod(**spec)["spec"]}},
-    }
+    """With no namespace, and with its spec last."""
+    return support.obj("v1", "Pod", name, spec=support.pod_spec(**spec))
 
 
 EITHER = affinity([expression(CONTROL_PLANE)], [expression(MASTER)])

@@ -11,7 +11,8 @@ from berth.rewrite.fix import fix_source
 from berth.rewrite.layout import descendants
 from berth.rewrite.migrations.change import Context
 from tests.rewrite.layouts import COMMENT, Writer
-from tests.rewrite.manifests import CONTROL_PLANE, MASTER, REQUIRED, affinity, deployment, expression, toleration
+from tests.rewrite.manifests import CONTROL_PLANE, MASTER, REQUIRED, affinity, expression, toleration
+from tests.support import workload
 
 SEEDS = range(int(os.environ.get("BERTH_FUZZ", 250)))
 OS, BETA_OS = "kubernetes.io/os", "beta.kubernetes.io/os"
@@ -55,7 +56,7 @@ def random_spec(random):
 
 def terms_of(spec):
     required = (spec.get("affinity") or {}).get("nodeAffinity", {}).get(REQUIRED)
-    return [term["matchExpressions"] for term in required["nodeSelectorTerms"]] if required else None
+    return [term.get("matchExpressions", []) for term in required["nodeSelectorTerms"]] if required else None
 
 
 def takes(spec, node):
@@ -79,7 +80,7 @@ def test_a_fix_parses_settles_keeps_other_bytes_and_loses_no_node():
     changed = 0
     for seed in SEEDS:
         random = Random(seed)
-        objects = [deployment(f"web-{index}", **random_spec(random)) for index in range(random.randint(1, 2))]
+        objects = [workload(name=f"web-{index}", **random_spec(random)) for index in range(random.randint(1, 2))]
         documents = [{"apiVersion": "v1", "kind": "List", "items": objects}] if random.random() < 0.3 else objects
         before = Source.decode("before", Writer(random).file(documents))
         fixed = fix_source(before, Context())

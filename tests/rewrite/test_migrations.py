@@ -143,6 +143,13 @@ def test_a_shared_anchor_is_reported_with_the_edit_and_the_rest_is_fixed():
     assert "remove `items[1].spec.nodeSelector`" in left[1].fix
 
 
+def test_a_term_with_a_shared_beta_label_gains_just_one_twin():
+    beta = expression(BETA_ZONE, "In", "a")
+    after, left = fix(yaml.safe_dump(pod(affinity=affinity([beta], [beta, OLD]))))
+    assert yaml.safe_load(after) == pod(affinity=affinity([beta], [beta, OLD], [beta | {"key": ZONE}, CP]))
+    assert len(left) == 2
+
+
 def custom(api_version, kind, spec):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "x"}, "spec": spec}
 

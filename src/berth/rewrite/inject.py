@@ -77,6 +77,7 @@ def _edits(block: Block, before: Pod, after: Pod) -> Iterator[Edit]:
     for label in after.node_selector[len(before.node_selector) :]:
         yield Set((*block.selector.route, label.key), label.value)
     if after.node_affinity and after.node_affinity != before.node_affinity:
-        yield from differences(block.terms.route, block.terms.value, spelt.terms(after.node_affinity))
+        old = spelt.terms(before.node_affinity) if before.node_affinity else None
+        yield from differences(block.terms.route, old, spelt.terms(after.node_affinity))
     for index in range(len(before.tolerations), len(after.tolerations)):
         yield Set((*block.tolerations.route, index), after.tolerations[index].as_api())

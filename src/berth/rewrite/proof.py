@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from berth.inputs.documents import Document
 from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.pods import decode_pod
-from berth.model.labels import CONTROL_PLANE, ROLE_LABELS, STABLE_LABELS, Requirement
+from berth.model.labels import CONTROL_PLANE, ROLE_LABELS, Requirement
 from berth.model.pod import NodeSelectorTerm, Pod
 from berth.model.variables import BareBlocks
 from berth.rewrite.blocks import pod_specs
 from berth.rewrite.edits import Edit, Set
+from berth.rewrite.migrations.beta_labels import under_stable_key
 from berth.rewrite.migrations.change import Change
 from berth.rewrite.migrations.flags import NEW
 from berth.rewrite.migrations.roles import requires_role
@@ -79,4 +80,4 @@ def _intent(pod: Pod) -> set[frozenset[Requirement]]:
 def _renamed(each: Requirement) -> Requirement:
     if requires_role(each):
         return Requirement(CONTROL_PLANE, "Exists")
-    return replace(each, key=CONTROL_PLANE if each.key in ROLE_LABELS else STABLE_LABELS.get(each.key, each.key))
+    return replace(each, key=CONTROL_PLANE) if each.key in ROLE_LABELS else under_stable_key(each)

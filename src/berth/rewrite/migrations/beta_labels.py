@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from berth.model.labels import STABLE_LABELS, Requirement
 from berth.model.origin import Route
 from berth.rewrite.blocks import Block
@@ -39,6 +41,10 @@ def migrate(block: Block, context: Context) -> Iterator[Change]:
                 yield _change(key.route, beta, Remove(term.route), f"another constraint spreads by `{stable}` already")
             else:
                 yield _change(key.route, beta, Set(key.route, stable), obstacle)
+
+
+def under_stable_key(requirement: Requirement) -> Requirement:
+    return replace(requirement, key=STABLE_LABELS.get(requirement.key, requirement.key))
 
 
 def lost_node(requirement: Requirement, context: Context) -> str:

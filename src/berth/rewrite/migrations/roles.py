@@ -17,6 +17,7 @@ from berth.model.taints import NO_SCHEDULE, Taint, tolerated
 from berth.render import placement as spelt
 from berth.rewrite.blocks import Block, Home
 from berth.rewrite.edits import Edit, Remove, Set, differences
+from berth.rewrite.migrations.beta_labels import under_stable_key
 from berth.rewrite.migrations.change import Change, Context
 
 _BY_HAND = f"remove the label, and require node affinity with two terms: `{CONTROL_PLANE}` Exists, or `{MASTER}` Exists"
@@ -106,7 +107,8 @@ def _join_roles(field: Field, terms: tuple[NodeSelectorTerm, ...], selected: boo
         at, own = (roles[0], listed[roles[0]]) if roles else (len(listed), {"key": CONTROL_PLANE})
         if own.get("operator") != "Exists":
             own = {name: value for name, value in own.items() if name != "values"} | {"operator": "Exists"}
-        rest = frozenset(each for each in term.expressions if not requires_role(each)), frozenset(term.fields)
+        # A twin is still a twin when only one of the two could be rid of a beta label.
+        rest = frozenset(under_stable_key(each) for each in term.expressions + term.fields if not requires_role(each))
         for key in ROLE_LABELS:
             expressions = [*others[:at], own | {"key": key}, *others[at:]]
             twins[rest, key] = field.value[index] | {"matchExpressions": expressions}

@@ -1,0 +1,138 @@
+"""Fixed manifests before real schedulers, and fixed values through real Helm."""
+
+import os
+
+import pytest
+import yaml
+
+import berth
+from conformance.harness.controlplane import ControlPlane, Refused
+from conformance.harness.programs import program
+from tests.rewrite.manifests import CONTROL_PLANE, EITHER, MASTER, affinity, expression, pod, toleration
+
+
+def node(name, labels, taints=(), pool="a"):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {"kubernetes.io/os": "linux", "pool": pool} | labels},
+        "spec": {"taints": [{"key": key, "effect": "NoSchedule"} for key in taints]},
+        "status": {"allocatable": {"pods": "110"}, "capacity": {"pods": "110"}},
+    }
+
+
+NODES = [
+    node("k3s", {MASTER: "true", CONTROL_PLANE: "true"}, pool="b"),
+    node("kubeadm-1.24", {CONTROL_PLANE: ""}, [MASTER, CONTROL_PLANE], pool="c"),
+    node("kubeadm-current", {CONTROL_PLANE: ""}, [CONTROL_PLANE]),
+    node("master-only", {MASTER: ""}, [MASTER]),
+    node("worker", {"gpu": "true"}),
+]
+PINNED = {"nodeSelector": {"kubernetes.io/os": "linux", MASTER: ""}, "tolerations": [toleration(MASTER)]}
+POOLS = affinity([expression("pool", "In", "a")], [expression("pool", "In", "b")])
+# Each pod's placement, and its nodes before and after the fix.
+PODS = {
+    "controller": (PINNED, ["master-only"], ["k3s", "kubeadm-1.24", "kubeadm-current", "master-only"]),
+    "in-two-pools": (PINNED | {"affinity": POOLS}, ["master-only"], ["k3s", "kubeadm-current", "master-only"]),
+    "off-control-plane": (
+        {"affinity": affinity([expression(MASTER, "DoesNotExist")]), "tolerations": [{"operator": "Exists"}]},
+        ["kubeadm-1.24", "kubeadm-current", "worker"],
+        ["worker"],
+    ),
+    "mistyped": ({"nodeSelector": {"gpu": True, "beta.kubernetes.io/os": "linux"}}, "refused", ["worker"]),
+}
+
+
+@pytest.mark.parametrize("version", ["1.23", "1.34"])
+def test_a_real_scheduler_places_fixed_pods(version, tmp_path):
+    objects = [pod(name, **spec) for name, (spec, _, _) in PODS.items()]
+    manifest = tmp_path / "pods.yaml"
+    manifest.write_text(before := yaml.safe_dump_all(objects))
+    assert not berth.fix([manifest], write=True).findings
+
+    found = {}
+    with ControlPlane(version) as cluster:
+        for each in NODES:
+            cluster.create(each)
+        for prefix, text in (("before", before), ("after", manifest.read_text())):
+            for each in yaml.safe_load_all(text):
+                name = each["metadata"]["name"] = f"{prefix}-{each['metadata']['name']}"
+                try:
+                    cluster.create(each)
+                except Refused:
+                    found[name] = "refused"
+        cluster.start_scheduler(probe=True)
+        found |= {name: scheduled.nodes for (_, name), scheduled in cluster.feasible_nodes().items()}
+    assert {name: (found[f"before-{name}"], found[f"after-{name}"]) for name in PODS} == {
+        name: (old, new) for name, (_, old, new) in PODS.items()
+    }
+
+
+SELECTOR = "  nodeSelector: {{ toJson .Values.nodeSelector }}\n"
+AFFINITY = "  affinity: {{ toJson .Values.affinity }}\n"
+PRESET = """\
+  affinity: {{ with .Values.affinity }}{{ toJson . }}{{ else }}
+    podAntiAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname}]
+  {{ end }}
+"""
+SELECTS_MASTER = f"nodeSelector:\n  {MASTER}: ''\n"
+
+
+def flags(**labels):
+    lines = (f'    {{{{ if .Values.{flag} }}}}{label}: ""{{{{ end }}}}\n' for flag, label in labels.items())
+    return "  nodeSelector:\n" + "".join(lines)
+
+
+@pytest.fixture(params=["3", "4"], ids="helm-{}".format)
+def chart(request, tmp_path, monkeypatch):
+    """Writes a chart of one pod, from the placement lines of its spec."""
+    monkeypatch.setenv("PATH", f"{program('helm', request.param).parent}{os.pathsep}{os.environ['PATH']}")
+
+    def write(placement, defaults="{}\n"):
+        folder = tmp_path / "chart"
+        (folder / "templates").mkdir(parents=True)
+        (folder / "Chart.yaml").write_text("apiVersion: v2\nname: app\nversion: 1.0.0\n")
+        (folder / "values.yaml").write_text(defaults)
+        (folder / "templates" / "pod.yaml").write_text(yaml.safe_dump(pod(), sort_keys=False) + placement)
+        return folder
+
+    return write
+
+
+def test_a_selector_in_the_charts_own_values_moves_when_affinity_reaches_the_pod(chart):
+    values = chart(SELECTOR + AFFINITY, SELECTS_MASTER + "affinity: {}\n") / "values.yaml"
+    assert not berth.fix([values], write=True).findings
+    assert yaml.safe_load(values.read_text()) == {"nodeSelector": {}, "affinity": EITHER}
+
+
+def test_the_new_flag_is_set_when_the_chart_honours_it(chart, tmp_path):
+    (values := tmp_path / "mine.yaml").write_text("runOnMaster: true\n")
+    result = berth.fix([chart(flags(runOnMaster=MASTER, runOnControlPlane=CONTROL_PLANE))], values=[values], write=True)
+    assert values.read_text() == "runOnMaster: false\nrunOnControlPlane: true\n"
+    assert not result.findings
+    assert not any("honours" in each for each in result.unchecked)
+
+
+REFUSED = {
+    "it has no affinity": (SELECTOR, "{}", SELECTS_MASTER, "would not reach the pod"),
+    "it has no selector": ("", "{}", SELECTS_MASTER, "neither this selector"),
+    "its default selects the label too": (SELECTOR + AFFINITY, SELECTS_MASTER, SELECTS_MASTER, "still select"),
+    "it would drop its own anti-affinity": (SELECTOR + PRESET, "{}", SELECTS_MASTER, "displace"),
+    "it lacks the new flag": (flags(runOnMaster=MASTER), "{}", "runOnMaster: true\n", "does not honour"),
+    "its default would stop being overridden": (
+        SELECTOR,
+        "nodeSelector: {beta.kubernetes.io/arch: amd64}",
+        "nodeSelector: {beta.kubernetes.io/arch: arm64}",
+        "clash",
+    ),
+    "it does not render": ('{{ fail "no licence key" }}', "{}", "runOnMaster: true\n", "no licence key"),
+}
+
+
+@pytest.mark.parametrize(("placement", "defaults", "text", "why"), REFUSED.values(), ids=REFUSED)
+def test_values_stay_when_the_chart_speaks_against_the_edit(chart, tmp_path, placement, defaults, text, why):
+    (values := tmp_path / "mine.yaml").write_text(text)
+    [finding] = berth.fix([chart(placement, defaults)], values=[values], write=True).findings
+    assert values.read_text() == text
+    assert why in finding.mark.label
