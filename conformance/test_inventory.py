@@ -187,7 +187,7 @@ TEMPLATES = [
     *("{{ inventory_hostname in groups.kube_control_plane }}", "i{{ groups.all.index(inventory_hostname) }}"),
     *("{{ hostvars['w1'].pool }}", "{{ pool is string }}", "{{ base is mapping }}", "{{ number is odd }}"),
     "{% if pool == 'x' %}\nx\n{% elif pool in ['gpu'] %}\ny\n{% else %}\nz\n{% endif %}",
-    "{% for key, value in {'a': 'b', 'c': pool}.items() %}{{ key }}={{ value }}{{ '' if loop.last else ',' }}{% endfor %}",
+    "{% for k, v in {'a': 'b', 'c': pool}.items() %}{{ k }}={{ v }}{{ '' if loop.last else ',' }}{% endfor %}",
     "{% set name = pool ~ '-1' -%}  {{ name }}",
     "{% raw %}{{ pool }}{% endraw %}",
 ]

@@ -46,6 +46,7 @@ _READ_BY: dict[str, tuple[int, int | None]] = {
     "coredns_replicas": (29, None),
     "deploy_coredns": (28, None),
     "dns_autoscaler_affinity": (28, None),
+    "dns_autoscaler_deployment_nodeselector": (32, None),  # before that, a second `nodeSelector:` overwrites it
     "ingress_nginx_enabled": (0, 30),
     "ingress_nginx_nodeselector": (0, 30),
     "ingress_nginx_tolerations": (0, 30),
@@ -98,6 +99,11 @@ class KubesprayRelease(Struct, frozen=True, order=True):
     def control_plane_taints(self) -> tuple[str, ...]:
         """Keys, each NoSchedule with no value. Kubespray sets them itself, whatever the version of Kubernetes."""
         return (MASTER,) if self.minor <= 20 else (MASTER, CONTROL_PLANE) if self.minor <= 23 else (CONTROL_PLANE,)
+
+    @property
+    def tolerated_control_plane_taints(self) -> tuple[str, ...]:
+        """Those that its own add-ons tolerate."""
+        return (MASTER, CONTROL_PLANE) if self.minor <= 23 else (CONTROL_PLANE,)
 
     @property
     def configured_plugins(self) -> tuple[str, ...]:

@@ -14,7 +14,10 @@ from berth.model.origin import Origin
 SOURCE_NAME = "-e"
 
 # Spaces do not end a word inside quotes or a template's braces.
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\{\{.*?\}\}|\{%.*?%\}|\\.|[^\s"'])++|(["'])""", re.S)
+_WORD = re.compile(
+    r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\{\{(?:(?!\{\{).)*?\}\}|\{%(?:(?!\{%).)*?%\}|\\.|[^\s"'])++|(["'])""",
+    re.S,
+)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 _HINT = "write name=value, '{\"name\": value}' or @file, and quote a value that holds spaces"
 

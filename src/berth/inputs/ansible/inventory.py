@@ -14,6 +14,7 @@ from berth.model.origin import NOWHERE, Location, Origin, Route
 ALL, UNGROUPED = "all", "ungrouped"
 MAX_HOSTS = 50_000
 MAX_GROUPS = 20_000
+MAX_ANCESTORS = 500  # the groups that one host or group is in
 MAX_ENTRIES = 1_000_000  # hosts named and variables set on them, with each range written out
 
 
@@ -121,6 +122,9 @@ class Inventory:
         found, waiting = {ALL}, list(groups)
         while waiting:
             if (name := waiting.pop()) not in found:
+                if len(found) > MAX_ANCESTORS:
+                    message = f"a host or group is in more than {MAX_ANCESTORS} groups, this among them"
+                    raise InputError(message, self.groups[name].origin.locate())
                 found.add(name)
                 waiting += self.groups[name].parents
         return found

@@ -29,15 +29,17 @@ def expand_hosts(pattern: str, origin: Origin) -> list[str]:
         parts = _RANGE.split(pattern)
         if any("[" in part for part in parts):
             raise ValueError(f"the range in {pattern!r} has no closing bracket")
-        choices = [_range(part) if index % 2 else [part] for index, part in enumerate(parts)]
-        if prod(map(len, choices)) > MAX_HOSTS:
+        choices = [_range(part) if index % 2 else ([part], 0) for index, part in enumerate(parts)]
+        if (count := prod(len(items) for items, _ in choices)) > MAX_HOSTS:
             raise ValueError(f"{pattern!r} stands for more than {MAX_HOSTS:,} hosts")
     except ValueError as error:
         raise InputError(str(error), origin.locate()) from None
-    return ["".join(each) for each in product(*choices)]
+    spelt = ([str(item).zfill(width) for item in items] for items, width in choices)
+    return ["".join(each) for each in product(*spelt)] if count else []
 
 
-def _range(text: str) -> Sequence[str]:
+def _range(text: str) -> tuple[Sequence[str | int], int]:
+    """Its items, not yet written out, and the width to pad them to."""
     found = _BOUNDS.fullmatch(text)
     if not found:
         raise ValueError(f"[{text}] is not a range such as [01:20], [a:f] or [1:9:2]")
@@ -45,9 +47,8 @@ def _range(text: str) -> Sequence[str]:
     if found[3]:
         if not (letters := ascii_letters[ascii_letters.index(first) : ascii_letters.index(last) + 1 : step]):
             raise ValueError(f"the range [{text}] ends before it begins")
-        return letters
+        return letters, 0
     width = len(first) if first.startswith("0") and len(first) > 1 else 0
     if width and len(last) != width:
         raise ValueError(f"the range [{text}] has a leading zero, so both its ends must be of one length")
-    # One more than the limit is enough to refuse it.
-    return [str(number).zfill(width) for number in range(int(first), int(last) + 1, step)[: MAX_HOSTS + 1]]
+    return range(int(first), int(last) + 1, step), width

@@ -33,6 +33,12 @@ class VarsFolder:
         self._layers: dict[str, list[Layer]] = {}
         self.hidden: dict[str, str] = {}  # each path that Ansible never reads, and the one that it reads instead
 
+    @property
+    def owners(self) -> list[str]:
+        """The groups or hosts that it has variables for, whether or not they exist."""
+        split = map(os.path.splitext, self._names)
+        return sorted({stem if ending in YAML_EXTENSIONS else stem + ending for stem, ending in split})
+
     def layers(self, owner: str) -> list[Layer]:
         """The variables of a group or host, weakest first."""
         if owner not in self._layers:

@@ -12,7 +12,9 @@ from berth.model.kubespray import (
     DEFAULT_NODE_SELECTOR,
     DISABLE_PLUGINS,
     ENABLE_PLUGINS,
+    OLDEST_RELEASE,
     STRING_SELECTOR_VARIABLES,
+    KubesprayRelease,
 )
 from berth.model.labels import CONTROL_PLANE, MASTER, OS
 from berth.model.taints import NO_EXECUTE, NO_SCHEDULE, Toleration
@@ -35,6 +37,7 @@ class Addon(Struct, frozen=True):
     # What its template fixes.
     fixed_selector: dict[str, str] = {}
     fixed_tolerations: tuple[Toleration, ...] = ()
+    fixed_tolerations_since: KubesprayRelease = OLDEST_RELEASE
     tolerates_control_plane: bool = False  # the taints of this release
     host_network: bool = False
     # The rest name variables.
@@ -228,6 +231,7 @@ ADDONS = (
         (Is("cinder_csi_enabled"),),
         fixed_tolerations=_EVERYTHING,
         host_network=True,
+        fixed_tolerations_since=KubesprayRelease(25),
         tolerations=("cinder_tolerations",),
         tolerations_replace=True,
     ),

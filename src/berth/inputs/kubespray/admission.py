@@ -6,13 +6,8 @@ import json
 from collections.abc import Sequence
 
 from berth.inputs.kubespray.pasting import meant_labels, pasted
-from berth.inputs.kubespray.settings import Setting, Settings, type_name
-from berth.model.admission import (
-    EXTENDED_RESOURCE_TOLERATION,
-    POD_NODE_SELECTOR,
-    POD_TOLERATION_RESTRICTION,
-    AdmissionSetup,
-)
+from berth.inputs.kubespray.settings import SUPPLY, Setting, Settings, type_name
+from berth.model.admission import KNOWN_PLUGINS, POD_NODE_SELECTOR, AdmissionSetup
 from berth.model.findings import Mark
 from berth.model.kubespray import (
     ADMISSION_VARIABLES,
@@ -28,9 +23,13 @@ from berth.model.wording import listing, nearest
 
 EXTRA_ARGS = "kube_kubeadm_apiserver_extra_args"
 
-_PLACEMENT_PLUGINS = (POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION, EXTENDED_RESOURCE_TOLERATION)
 _PLUGIN_FILE = "podNodeSelectorPluginConfig:\n  clusterDefaultNodeSelector: {}\n"
 _NO_START = "the API server will not start"
+# The variable without which a plugin's configuration says nothing.
+_CONFIGURED_BY = {
+    "PodSecurity": "kube_pod_security_use_default",
+    "ResourceQuota": "kube_resource_quota_limited_resources",
+}
 
 
 def predict_admission(control_plane: Sequence[Settings]) -> AdmissionSetup:
@@ -103,7 +102,7 @@ class _ApiServer:
                 related = (Mark(self.enabled[name], "enabled here"),)
                 fix = "remove it from one of the lists"
                 self.ineffective(origin, f"{name} is both enabled and disabled", _NO_START, fix, related=related)
-            elif name not in _PLACEMENT_PLUGINS and (meant := nearest(name, _PLACEMENT_PLUGINS, 0.88)):
+            elif name not in KNOWN_PLUGINS and (meant := nearest(name, KNOWN_PLUGINS, 0.85)):
                 self.ineffective(origin, f"there is no admission plugin {name!r}", _NO_START, f"write {meant}")
         limits = "kube_apiserver_admission_event_rate_limits"
         if (at := self.enabled.get("EventRateLimit")) and not self._has_own_file():
@@ -166,16 +165,15 @@ class _ApiServer:
 
         def doubt(setting: Setting) -> str:
             file = self._sealed(setting.name)
-            return setting.unknown or (
-                file and f"`{setting.name}`, which the encrypted {file} may set; give it with -e"
-            )
+            return setting.unknown or (file and f"`{setting.name}`, which the encrypted {file} may set")
 
         needs = {ENABLE_PLUGINS: is_on, CONFIG_FILE: self.gate, DEFAULT_NODE_SELECTOR: False}
         doubts = {name: doubt(self.settings[name]) for name, met in needs.items() if not met}
         is_off = any(not why for name, why in doubts.items() if name != DEFAULT_NODE_SELECTOR)
         if is_off or not self._configures(POD_NODE_SELECTOR):
             return ""
-        return next(filter(None, doubts.values()), self.given.unknown if self.overridden else "")
+        why = next(filter(None, doubts.values()), self.given.unknown if self.overridden else "")
+        return why and why + SUPPLY
 
     def _default_selector(self) -> Text | None:
         setting = self.settings[DEFAULT_NODE_SELECTOR]
@@ -227,10 +225,3 @@ class _ApiServer:
             fix = f"give ansible-playbook {self._extra_var()}"
             found.append((f"{cause} {POD_NODE_SELECTOR} out of the admission configuration", fix, mark))
         return found
-
-
-# The variable without which a plugin's configuration says nothing.
-_CONFIGURED_BY = {
-    "PodSecurity": "kube_pod_security_use_default",
-    "ResourceQuota": "kube_resource_quota_limited_resources",
-}

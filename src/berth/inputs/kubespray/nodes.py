@@ -23,7 +23,7 @@ MAX_LABELS = 1_000  # of one node, and likewise its taints
 _GPU = "nvidia.com/gpu"
 _NO_LOAD_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
 _ARCH_KEYS = (ARCH, f"beta.{ARCH}")
-_ARCHITECTURE = f"the nodes' architecture, which an inventory does not say; add {ARCH} to `{NODE_LABELS}`"
+_ARCHITECTURE = "the nodes' architecture, which an inventory does not say"
 _KUBELET_FLAG = re.compile(r"--(node-labels|register-with-taints)[= ]+['\"]?([^\s'\"]+)")
 _STOPS = "kubectl refuses it, and the playbook stops"
 
@@ -89,13 +89,13 @@ class _Draft:
         choices = (*self.open.values(), *any_value(*(key for key in _ARCH_KEYS if key not in self.labels)))
         if not choices and not self.whys:
             return None
-        why = "; or on ".join(self.whys) or _ARCHITECTURE
+        fix = "write the value plainly, or check with --cluster" if self.whys else f"add {ARCH} to `{NODE_LABELS}`"
+        why = ", or on ".join([*self.whys, *([] if arch else [_ARCHITECTURE])]) + f"; {fix}"
         return Template(why, choices, self.other_labels, unknown_taints=self.unknown_taints)
 
     def _doubt(self, setting: Setting) -> None:
-        why = setting.unknown.replace("give the value with -e", "write it plainly, or check with --cluster")
-        self.whys[why] = None
-        self.settings.notes.unchecked(f"part of some nodes' set-up: it hinges on {why}")
+        self.whys[setting.unknown] = None
+        self.settings.notes.unchecked(f"part of some nodes' set-up: it hinges on {setting.unknown}")
 
     def _label(self, key: str, value: object, setting: Setting) -> None:
         self.labels.pop(key, None)
@@ -155,7 +155,7 @@ class _Draft:
         setting = self.settings[NODE_LABELS]
         if file := self.settings.scope.encrypted_over(NODE_LABELS):
             self.other_labels = OtherLabels.ASSUMED_NONE
-            self.whys[f"`{NODE_LABELS}`, which the encrypted {file} may set; check with --cluster"] = None
+            self.whys[f"`{NODE_LABELS}`, which the encrypted {file} may set"] = None
         if isinstance(setting.value, Unknown):
             self.other_labels = OtherLabels.UNKNOWN
             self._doubt(setting)

@@ -63,7 +63,8 @@ def predict_cluster(
         notes.unchecked(f"the hosts and groups of {source}: berth runs no script or plugin, and opens no vault")
         nodes += (unseen_node(source, exists=not members),)
     admission = predict_admission(control_plane)
-    workloads = predict_workloads(control_plane[0], len(nodes), Origin(WholeFile(path)))
+    default = admission.default_node_selector
+    workloads = predict_workloads(control_plane[0], len(nodes), default.origin if default else Origin(WholeFile(path)))
     check_unread(control_plane, members)
     return Cluster(
         nodes,
@@ -143,7 +144,9 @@ def _add_stand_in(hosts: Inventory) -> None:
 def _variables(
     hosts: Inventory, extra_vars: Sequence[str], release: KubesprayRelease, with_files: bool = True
 ) -> Variables:
-    tolerations = [{"key": key, "operator": "Exists", "effect": NO_SCHEDULE} for key in release.control_plane_taints]
+    tolerations = [
+        {"key": key, "operator": "Exists", "effect": NO_SCHEDULE} for key in release.tolerated_control_plane_taints
+    ]
     defaults = DEFAULTS | {"metallb_speaker_tolerations": tolerations}
     return Variables(hosts, [read_extra_vars(each) for each in extra_vars], defaults, ROLE_PREFIXES, with_files)
 

@@ -15,6 +15,7 @@ from berth.model.kubespray import KubesprayRelease
 from berth.model.origin import NOWHERE, Origin
 
 MAX_FINDINGS = 100
+SUPPLY = "; give the value with -e"
 
 _TYPE_NAMES = {dict: "a map", list: "a list", str: "a string", bool: "a boolean", int | float: "a number"}
 
@@ -32,7 +33,7 @@ class Setting(Struct, frozen=True):
     def unknown(self) -> str:
         """If berth lacks any part of the value, why. It completes "it hinges on ..."."""
         missing = first_unknown(self.value)
-        return f"`{self.name}`, which {missing.why}; give the value with -e" if missing else ""
+        return f"`{self.name}`, which {missing.why}" if missing else ""
 
 
 class Notes:

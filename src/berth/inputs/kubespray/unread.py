@@ -10,7 +10,7 @@ from berth.inputs.ansible.inventory import ALL, Layer
 from berth.inputs.ansible.vars_files import read_layer
 from berth.inputs.kubespray.addons import ADDONS, DEFAULTS
 from berth.inputs.kubespray.admission import EXTRA_ARGS
-from berth.inputs.kubespray.groups import CLUSTER
+from berth.inputs.kubespray.groups import CLUSTER, CONTROL_PLANE_GROUP, NODE_GROUP
 from berth.inputs.kubespray.nodes import NODE_LABELS, NODE_TAINTS
 from berth.inputs.kubespray.settings import Settings
 from berth.inputs.source import Source
@@ -35,6 +35,7 @@ def check_unread(control_plane: Sequence[Settings], hosts: Sequence[Settings]) -
     _check_spelling(first, layers)
     _check_reach(control_plane, layers)
     _check_hidden_files(first)
+    _check_group_names(first)
     for each in hosts:
         _check_replaced(each, NODE_LABELS)
         _check_replaced(each, NODE_TAINTS)
@@ -49,9 +50,9 @@ def _check_release(settings: Settings) -> None:
         if release.reads(name) or not definition or not definition.value or definition.value == DEFAULTS.get(name):
             continue
         first, last = release.reading(name)
-        label = f"the last release to read it was {last}" if last else f"it came with Kubespray {first}"
+        label = f"the last release to read it was {last}" if last else f"it takes effect from Kubespray {first}"
         fix = f"write it as `{_SUCCESSORS[name]}`" if name in _SUCCESSORS else "remove it, or check --kubespray-version"
-        settings.notes.ineffective(definition.origin, f"Kubespray {release} never reads `{name}`", label, fix)
+        settings.notes.ineffective(definition.origin, f"Kubespray {release} ignores `{name}`", label, fix)
 
 
 def _check_spelling(settings: Settings, layers: list[Layer]) -> None:
@@ -112,6 +113,22 @@ def _check_hidden_files(settings: Settings) -> None:
                 f"{winner} has the same name, and hides this file",
                 f"move it into {winner}",
             )
+
+
+def _check_group_names(settings: Settings) -> None:
+    """Inventories may share group_vars, so only a near miss of one of Kubespray's own groups is a mistake."""
+    variables = settings.scope.variables
+    for owner in variables.group_vars.owners:
+        if owner in variables.inventory.groups:
+            continue
+        meant = nearest(owner, (CLUSTER, CONTROL_PLANE_GROUP, NODE_GROUP), 0.85)
+        try:
+            layers = variables.group_vars.layers(owner) if meant and meant != owner else []
+        except InputError:  # Ansible never opens these either
+            continue
+        for name, definition in (item for layer in layers for item in layer.variables.items() if item[0] in _PLACEMENT):
+            message, label = f"`{name}` applies to no host", f"the inventory has no group {owner}"
+            settings.notes.ineffective(definition.origin, message, label, f"move it to group_vars/{meant}/")
 
 
 def _check_replaced(settings: Settings, name: str) -> None:

@@ -11,7 +11,7 @@ from berth.inputs.ansible.dialect import Unknown
 from berth.inputs.fields import Field, Reading
 from berth.inputs.kubespray.addons import ADDONS, APPENDED_IF_DEFINED, KUBE_PROXY_SELECTOR, NOT_PREDICTED, Addon, Is
 from berth.inputs.kubespray.pasting import meant_labels, pasted
-from berth.inputs.kubespray.settings import Setting, Settings, type_name
+from berth.inputs.kubespray.settings import SUPPLY, Setting, Settings, type_name
 from berth.inputs.objects import placement
 from berth.inputs.objects.pods import decode_pod
 from berth.inputs.yaml.scalars import kubectl_key
@@ -26,9 +26,12 @@ from berth.model.workload import Fault, Workload
 _UNDER_NODE_SELECTOR = "spec:\n      nodeSelector:\n        {}\n      containers: []\n"
 
 
-def predict_workloads(settings: Settings, node_count: int, inventory: Origin) -> tuple[Workload, ...]:
-    """`settings` are those of the first control-plane host, which applies the manifests."""
-    workloads = [each for addon in ADDONS if (each := _Manifest(addon, settings).workload(node_count, inventory))]
+def predict_workloads(settings: Settings, node_count: int, fallback: Origin) -> tuple[Workload, ...]:
+    """`settings` are those of the first control-plane host, which applies the manifests.
+
+    A workload has no file of its own. Its origin is the first variable that places it, or else `fallback`.
+    """
+    workloads = [each for addon in ADDONS if (each := _Manifest(addon, settings).workload(node_count, fallback))]
     if others := [f"`{each.variable}`" for each in NOT_PREDICTED if _holds(each, settings)]:
         settings.notes.unchecked(f"further workloads that Kubespray installs for {listing(others, most=8)}")
     return tuple(workloads)
@@ -61,7 +64,7 @@ class _Manifest:
         self.misplaced: list[Fault] = []
         self.origins: list[Origin] = []
 
-    def workload(self, node_count: int, inventory: Origin) -> Workload | None:
+    def workload(self, node_count: int, fallback: Origin) -> Workload | None:
         addon = self.addon
         if _all_hold(addon.when, self.settings) is False or any(
             _all_hold(each, self.settings) for each in addon.unless
@@ -73,8 +76,9 @@ class _Manifest:
         # If it may not be installed at all, nothing about it is certain.
         undecided = [each for each in addon.unless if _all_hold(each, self.settings) is None]
         for condition in (each for conditions in (addon.when, *undecided) for each in conditions):
-            self._read(condition.variable)
-        origin = self.origins[0] if self.origins else inventory
+            if self.settings[condition.variable].unknown:
+                self._read(condition.variable)
+        origin = self.origins[0] if self.origins else fallback
         pod = replace(
             pod,
             namespace=str(namespace or "kube-system"),
@@ -97,10 +101,10 @@ class _Manifest:
     def _read(self, path: str) -> Setting:
         """An unknown value reads as one that is not set."""
         setting = self.settings.part(path)
-        if setting.definition:
-            self.origins.append(setting.origin)
+        if setting.definition and (setting.unknown or path != self.addon.namespace):
+            self.origins.insert(0 if setting.unknown and not self.unknown else len(self.origins), setting.origin)
         if unknown := setting.unknown:
-            self.unknown = self.unknown or unknown
+            self.unknown = self.unknown or unknown + SUPPLY
             return Setting(path, None)
         return setting
 
@@ -133,7 +137,7 @@ class _Manifest:
             return {}
         is_pasted = setting.name in STRING_SELECTOR_VARIABLES
         meant = json.dumps(meant_labels(value) or {"key": "value"})
-        fix = f"write '{meant}'" if is_pasted else f"write it as a map: {meant}"
+        fix = f"write it as a map of strings: {meant}"
         try:
             labels = pasted(_UNDER_NODE_SELECTOR, value, "spec", "nodeSelector") if is_pasted else value or None
         except ValueError:
@@ -153,8 +157,9 @@ class _Manifest:
 
     def _tolerations(self) -> tuple[Toleration, ...]:
         addon = self.addon
-        taints = self.settings.release.control_plane_taints if addon.tolerates_control_plane else ()
-        found = addon.fixed_tolerations + tuple(Toleration(key, effect=NO_SCHEDULE) for key in taints)
+        taints = self.settings.release.tolerated_control_plane_taints if addon.tolerates_control_plane else ()
+        found = addon.fixed_tolerations if self.settings.release >= addon.fixed_tolerations_since else ()
+        found += tuple(Toleration(key, effect=NO_SCHEDULE) for key in taints)
         for setting in map(self._read, addon.tolerations):
             value = setting.value
             if setting.definition and not value and setting.name in APPENDED_IF_DEFINED:

@@ -1,0 +1,5 @@
+---
+node_labels:
+  pool: gpu
+node_taints:
+  - "dedicated=gpu:NoSchedule"

@@ -1,0 +1,15 @@
+---
+kube_control_plane:
+  hosts:
+    cp-[1:3]:
+etcd:
+  children:
+    kube_control_plane:
+kube_node:
+  children:
+    general:
+      hosts:
+        general-[1:3]:
+    gpu:
+      hosts:
+        gpu-[1:2]:
