@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -37,7 +37,9 @@ class Scene(Struct, frozen=True, kw_only=True):
 
     cluster: Cluster
     workloads: Sequence[Workload]  # from the PATHs, or the cluster's own if there are none
+    siblings: Sequence[Workload] = ()  # applied with them, but not judged
     variables: Variables
+    namespace: str = "default"  # for objects that name none
     findings: Sequence[Finding] = ()
     unchecked: Sequence[str] = ()
     errors: Sequence[InputError] = ()
@@ -62,8 +64,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def load_scene(paths: Paths, options: Options) -> Scene:
-    """Raises InputError if there is nothing to judge. A broken file among sound ones is only recorded."""
+def load_scene(paths: Paths, options: Options, choose: Callable[[Scene], Workload] | None = None) -> Scene:
+    """Raises InputError if there is nothing to judge. A broken file among sound ones is only recorded.
+
+    With `choose`, that one workload is to be judged, and the others are only its siblings.
+    """
     check_names(options)
     names = as_list(paths)
     if (names + as_list(options.get("cluster"))).count(STDIN) > 1:
@@ -77,11 +82,13 @@ def load_scene(paths: Paths, options: Options) -> Scene:
     if names:
         scene = _read_paths(names, options, cluster, variables, namespace)
     elif workloads := cluster.workloads():
-        scene = Scene(cluster=cluster, workloads=workloads, variables=variables)
+        scene = Scene(cluster=cluster, workloads=workloads, variables=variables, namespace=namespace)
     else:
         given = as_list(options.get("cluster"))
         message = f"nothing to check: there are no workloads in {listing(given)}" if given else "nothing to check"
         raise InputError(message, hint="name a manifest, folder, chart or kustomization, or - for standard input")
+    if choose:
+        scene = replace(scene, workloads=[choose(scene)], siblings=scene.workloads)
     if session and options.get("probe_admission"):
         placed, _ = place_all(scene.workloads, variables.workloads)
         probed, unchecked = session.probe(placed, options.get("progress"))
@@ -203,6 +210,7 @@ def _read_paths(paths: list[str], options: Options, cluster: Cluster, variables:
         cluster=cluster.applying(manifests.objects),
         workloads=workloads,
         variables=variables,
+        namespace=namespace,
         findings=manifests.findings,
         unchecked=manifests.unchecked,
         errors=manifests.errors,

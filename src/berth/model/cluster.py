@@ -138,6 +138,8 @@ class Cluster(Struct, frozen=True):
     pods: Sequence[RunningPod] = ()
     # Its own top-level workloads. Decoding them is costly and most runs do not need them.
     workloads: Callable[[], Sequence[Workload]] = tuple
+    # Its pods of a given name, Pending ones too, each as a workload of its own.
+    find_pods: Callable[[str], Sequence[Workload]] = lambda _: ()
     # The kinds that the cluster input holds, so that one of them that is missing is missing for certain.
     shown: frozenset[str] = frozenset()
     autoscaler: str = ""  # the sign of an autoscaler whose node groups were not shown

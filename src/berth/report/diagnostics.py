@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from berth.model.errors import InputError
@@ -50,7 +51,7 @@ def _render(finding: Finding, alike: Sequence[Finding], paint: Paint) -> str:
             notes.append(f"cause: {mark.label}")
     notes += finding.notes
     if finding.fix:
-        notes.append(f"fix: {finding.fix}")
+        notes += [f"fix: {step}" for step in re.split(r"; (?=or |then )", finding.fix)]
     if alike:
         notes.append(f"also: the same cause in {count(len(alike), 'more place')}")
         notes += [f"also: {_whereabouts(each)}" for each in alike[:_MOST_LISTED]]

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from berth.admission.pod_node_selector import CLUSTER_DEFAULT, NAMESPACE_SELECTOR
 from berth.model.findings import Finding, Severity
-from berth.model.labels import ARCH, OS, ROLE_LABELS, STABLE_LABELS
+from berth.model.labels import ARCH, OS, ROLE_LABELS, STABLE_LABELS, Requirement
 from berth.model.pod import NodeAffinity
 from berth.model.wording import count
+from berth.rules.control_plane import asks_for_control_plane, control_plane_nodes, is_role_requirement
 from berth.rules.marks import about
-from berth.rules.nearest import asks_for_control_plane, control_plane_nodes, diagnose, is_role_requirement
+from berth.rules.nearest import diagnose
 from berth.scheduling.constraint import Constraint, meeting
 from berth.scheduling.filters.node_affinity import AnyTerm, Labelled
 from berth.scheduling.filters.taint_toleration import Untainted
@@ -26,20 +27,19 @@ def no_node(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
     if placement.verdict != "pending" or placement.stranded:
         return
     version = f"on Kubernetes {scheduler.cluster.version}"
-    severity: Severity
+    constraints, message = placement.constraints, f"has no node {version}"
+    severity: Severity = "error"
     if workload.is_daemonset:
         constraints, message = placement.targeting, f"targets no node {version}"
         severity = _daemonset_severity(constraints, nodes)
     elif workload.idle:
-        when = "resumed" if workload.suspended else "scaled up"
-        constraints, message, severity = (
-            placement.constraints,
-            f"will have no node {version} when it is {when}",
-            "warning",
-        )
-    else:
-        constraints, message, severity = placement.constraints, f"has no node {version}", "error"
-    found = diagnose(workload, constraints, nodes.existing, scheduler.cluster, nodes)
+        message = f"will have no node {version} when it is {'resumed' if workload.suspended else 'scaled up'}"
+        severity = "warning"
+    # A node that an autoscaler could add is the nearest if it is the only kind that the pod is meant for.
+    meant = meeting((each for each in constraints if each.expresses_intent), nodes).possible
+    found = diagnose(
+        workload, constraints, nodes.existing if meant & nodes.existing else nodes.existing | meant, scheduler
+    )
     notes, fix = ((), "") if severity == "note" else (found.notes, found.fix)
     yield about(
         workload,
@@ -55,25 +55,21 @@ def no_node(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
 
 
 def daemonset_stranded(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
-    workload, placement, nodes = judgement.workload, judgement.placement, scheduler.nodes
+    workload, placement = judgement.workload, judgement.placement
     if not placement.stranded:
         return
-    found = diagnose(workload, placement.constraints, placement.stranded, scheduler.cluster, nodes)
+    found = diagnose(workload, placement.constraints, placement.stranded, scheduler, ("stranded", "stranded"))
     injected = [
         each
         for each in placement.constraints
         if each.expresses_intent and each.origin.via and placement.stranded & ~each.nodes.possible
     ]
-    notes, fix, mark = (
-        tuple(note.replace("nearest:", "stranded:", 1).replace("others:", "stranded:", 1) for note in found.notes),
-        found.fix,
-        found.mark,
-    )
+    notes, fix, mark = found.notes, found.fix, found.mark
     if injected:
         first = injected[0]
         notes += ("why: the controller picks nodes from the template, before admission adds the selector",)
-        own = f"add {first.need()} to the DaemonSet's own nodeSelector"
-        fix = f"{fix}; or {own}" if first.origin.via in (CLUSTER_DEFAULT, NAMESPACE_SELECTOR) else own
+        if first.origin.via in (CLUSTER_DEFAULT, NAMESPACE_SELECTOR):
+            fix += f"; or, if it is meant only for such nodes, add {first.need()} to its own nodeSelector"
         mark = replace(mark, origin=first.origin, label=f"{first.origin.via} adds {first.need()} to each pod")
     pods = count(placement.targets.certain.bit_count(), "pod")
     message = f"leaves {placement.stranded.bit_count():,} of its {pods} Pending"
@@ -106,11 +102,9 @@ def _asks_for_absent_platform(constraint: Constraint, nodes: NodeIndex) -> bool:
         terms = [term.expressions for term in constraint.affinity.terms]
     else:
         terms = [(constraint.requirement,)] if isinstance(constraint, Labelled) else [()]
-    return all(
-        any(
-            key in (OS, ARCH) and not nodes.matching(replace(each, key=key)).possible
-            for each in term
-            for key in [STABLE_LABELS.get(each.key, each.key)]
-        )
-        for term in terms
-    )
+
+    def absent(each: Requirement) -> bool:
+        key = STABLE_LABELS.get(each.key, each.key)
+        return key in (OS, ARCH) and not nodes.matching(replace(each, key=key)).possible
+
+    return all(any(map(absent, term)) for term in terms)

@@ -9,7 +9,8 @@ from berth.model.labels import CONTROL_PLANE, MASTER, OS, STABLE_LABELS, Require
 from berth.model.origin import Origin
 from berth.model.pod import Pod
 from berth.model.taints import NO_SCHEDULE, Taint, tolerated
-from berth.rules.marks import about, fix_command
+from berth.rules.cures import migration
+from berth.rules.marks import about
 from berth.scheduling.placement import Judgement
 from berth.scheduling.scheduler import Scheduler
 
@@ -20,10 +21,8 @@ _SHUNS = ("NotIn", "DoesNotExist")
 def deprecated_label(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
     workload = judgement.workload
     for key, noun, origin, label, fixable in _retired(workload.pod):
-        edit = f"add the same for {_SUCCESSORS[key]}"
-        fix = (
-            edit if not fixable else f"use {_SUCCESSORS[key]} in its source" if workload.stored else fix_command(origin)
-        )
+        edit = f"use {STABLE_LABELS[key]}" if key in STABLE_LABELS else f"add the same for {CONTROL_PLANE}"
+        fix = migration(workload, origin, edit) if fixable else edit
         yield about(
             workload,
             "deprecated-label",

@@ -19,7 +19,7 @@ def unverified(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
         why, _separator, supply = doubt.why.partition("; ")
         via = doubt.origin.via
         label = f"{via} asks for {doubt.need}" if via and doubt.need else f"it needs {doubt.need}" if doubt.need else ""
-        message = f"is unverified: it hinges on {why}"
+        message = f"hinges on {why}"
         yield about(
             judgement.workload, "unverified", message, Mark(doubt.origin, label), fix=supply, cause=f"{why}: {label}"
         )

@@ -1,0 +1,42 @@
+"""`berth explain`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from berth.api.explain import explain
+from berth.cli.options import FILE, cluster_options, output_option, path_options
+from berth.cli.output import emit, print_error, progress_line, result_paint
+from berth.report.explain import render_explanation, render_explanation_json
+
+
+@click.command("explain", short_help="One workload in full: why each node is in or out.")
+@click.argument("workload", metavar="KIND/NAME")
+@click.argument("paths", nargs=-1, type=FILE, metavar="[PATH]...")
+@cluster_options
+@path_options
+@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@output_option()
+@click.option("--all-nodes", is_flag=True, help="List every node in JSON, not the first 20 of each group.")
+def command(
+    workload: str, paths: tuple[str, ...], format_: str, output: str | None, all_nodes: bool, **options: Any
+) -> None:
+    """One workload in full: each constraint and its origin, and why each group of nodes is in or out.
+
+    KIND/NAME is as for kubectl: deploy/web, ds/calico-node, pod/web-7d9f-x2k4q. It is sought in the PATHs, then in
+    the cluster.
+    """
+    with progress_line() as progress:
+        found = explain(workload, paths, progress=progress, **options)
+    for error in found.errors:
+        print_error(error)
+    emit(
+        render_explanation_json(found, all_nodes)
+        if format_ == "json"
+        else render_explanation(found, result_paint(output)),
+        output,
+    )
+    sys.exit(found.exit_code())

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+import berth
+from tests.support import node, obj, pod, run, workload, write
+
+CLUSTER = [
+    *(node(f"web-{n}", {"pool": "general"}) for n in range(3)),
+    node("gpu-0", {"pool": "gpu"}, ["dedicated=gpu:NoSchedule"], cpu="1"),
+    node("gpu-1", {"pool": "gpu"}, ["dedicated=gpu:NoSchedule"]),
+    workload("DaemonSet", "agent", "kube-system"),
+    pod("job-x2k4q", owner=("Job", "job"), nodeSelector={"pool": "none"}),
+]
+
+
+@pytest.fixture
+def files(tmp_path):
+    manifests = [
+        workload(name="train", nodeSelector={"pool": "gpu"}, requests={"cpu": "2"}),
+        *(workload(name="web", namespace=each) for each in "ab"),
+    ]
+    return write(tmp_path / "app.yaml", *manifests), write(
+        tmp_path / "cluster.yaml", obj("v1", "List", "", items=CLUSTER)
+    )
+
+
+def test_a_pending_workload_gets_a_funnel_groups_and_the_smallest_change(files):
+    found = berth.explain("deploy/train", files[0], cluster=files[1])
+    assert [(each.need, each.left) for each in found.funnel] == [
+        ("pool=gpu", 2),
+        ("a node without the taint dedicated=gpu:NoSchedule", 0),
+    ]
+    assert [(each.nodes[0], len(each.reasons)) for each in found.groups] == [("gpu-1", 1), ("gpu-0", 2), ("web-0", 1)]
+    assert (found.changes[0].opens, found.changes[0].edits[0].startswith("add the toleration")) == ("gpu-1", True)
+    assert ("tolerations", "the DefaultTolerationSeconds plugin") in {
+        (each.field, each.added_by) for each in found.settings
+    }
+    assert found.exit_code() == 1
+
+
+def test_a_workload_that_fits_is_served_as_well(files):
+    result = run("explain", "deployments.apps/web", files[0], "--cluster", files[1], "-n", "a")
+    assert result.exit_code == 0
+    assert result.stdout.startswith("Deployment a/web: fits\n")
+    assert "in   web-0 and 2 like it" in result.stdout
+    assert "To use more nodes" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("ds/agent", "fits"), ("DaemonSet/kube-system/agent", "fits"), ("po/job-x2k4q", "pending")]
+)
+def test_workloads_and_pending_pods_are_found_in_the_cluster(files, name, verdict):
+    report = json.loads(run("explain", name, "--cluster", files[1], "--format", "json").stdout)
+    assert report["workloads"][0]["verdict"] == verdict
+    assert sum(each["nodeCount"] for each in report["groups"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("deploy/web", "could be Deployment/a/web or Deployment/b/web"),
+        ("deploy/trian", "did you mean Deployment/default/train?"),
+        ("train", "write KIND/NAME"),
+    ],
+)
+def test_a_name_that_picks_no_one_workload_exits_2(files, name, message):
+    result = run("explain", name, files[0], "--cluster", files[1])
+    assert (result.exit_code, message in result.stderr) == (2, True)

@@ -1,0 +1,50 @@
+import pytest
+
+import berth
+from tests.support import check, judge, node, obj, pod, workload, write
+
+
+def test_objects_among_the_paths_count_as_applied():
+    sandbox = obj("node.k8s.io/v1", "RuntimeClass", "sandbox", scheduling={"nodeSelector": {"runtime": "sandbox"}})
+    result = judge(pod(runtimeClassName="sandbox"), sandbox, cluster=[node("a"), node("b", {"runtime": "sandbox"})])
+    assert result.nodes == ["b"]
+
+
+def test_the_version_is_the_clusters_own_unless_one_is_given():
+    old = node("node")
+    old["status"]["nodeInfo"] = {"kubeletVersion": "v1.27.3-eks-1"}
+    assert [check(pod(), cluster=[old], kube_version=each).kube_version for each in (None, "1.30")] == ["1.27", "1.30"]
+
+
+def test_a_cluster_input_without_nodes_gets_the_reference_nodes():
+    report = check(pod(), cluster=[obj("v1", "Namespace", "default")])
+    assert (report.cluster, report.workloads[0].nodes) == ("the kubeadm reference cluster", ["worker"])
+
+
+def test_with_no_paths_the_clusters_own_workloads_are_checked():
+    report = check(cluster=[node("node"), workload(nodeSelector={"pool": "gone"})])
+    assert [each.verdict for each in report.workloads] == ["pending"]
+
+
+def test_a_cluster_file_inside_the_checked_folder_is_not_checked_itself(tmp_path):
+    write(tmp_path / "app.yaml", pod())
+    cluster = write(tmp_path / "cluster.yaml", node("node"), pod("running", nodeName="node"))
+    assert [each.name for each in berth.check(tmp_path, cluster=cluster).workloads] == ["app"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cluster": [node("node")], "inventory": "hosts.ini"}, "give one"),
+        ({"probe_admission": True}, "running API server"),
+        ({"namespace": "Not One"}, "namespace"),
+    ],
+)
+def test_options_that_make_no_sense_are_refused(options, message):
+    with pytest.raises(berth.InputError, match=message):
+        check(pod(), **options)
+
+
+def test_a_misspelt_option_is_not_ignored():
+    with pytest.raises(TypeError, match="kubeversion"):
+        check(pod(), kubeversion="1.25")

@@ -1,0 +1,79 @@
+"""What only a real process shows: signals, pipes, terminals and what is imported."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import pod, write
+
+BERTH = [sys.executable, "-m", "berth"]
+SCRIPTS = Path(sys.executable).parent
+DEMO = "examples/demo/controller.yaml"
+
+
+def test_a_closed_pipe_ends_quietly():
+    read, written = os.pipe()
+    os.close(read)
+    done = subprocess.run([*BERTH, "check", DEMO], stdout=written, stderr=subprocess.PIPE)
+    os.close(written)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's /dev/full")
+def test_a_full_disk_is_one_short_message():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*BERTH, "check", DEMO], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: no space left on device\n")
+
+
+def test_ctrl_c_ends_quietly_and_writes_nothing(tmp_path):
+    os.mkfifo(tmp_path / "slow.yaml")
+    process = subprocess.Popen(
+        [*BERTH, "check", "slow.yaml", "-o", "report.txt"],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    # Opening returns once berth has begun to read.
+    with open(tmp_path / "slow.yaml", "w"):
+        process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+    assert os.listdir(tmp_path) == ["slow.yaml"]
+
+
+@pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour_unless_it_declines(environment, coloured):
+    ours, theirs = pty.openpty()
+    subprocess.run([*BERTH, "check", DEMO], stdout=theirs, env={"TERM": "xterm", **environment})
+    os.close(theirs)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+    assert (b"no-node" in shown, b"\x1b[" in shown) == (True, coloured)
+
+
+def test_a_plain_check_imports_nothing_heavy(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "berth", "check", write(tmp_path / "a.yaml", pod())],
+        capture_output=True,
+        text=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "berth.rules.results" in imported
+    assert not imported & {"jinja2", "kubernetes", "subprocess", "xml", "ssl"}
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("berth ex", "explain"), ("berth rules no", "no-node"), ("berth check --distribution k3", "k3s")],
+)
+def test_the_shell_can_complete_commands_rules_and_choices(words, offered):
+    environment = {"_BERTH_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    assert (
+        subprocess.run([SCRIPTS / "berth"], env=environment, capture_output=True, text=True).stdout
+        == f"plain,{offered}\n"
+    )

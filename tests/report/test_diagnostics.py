@@ -1,0 +1,47 @@
+from berth import InputError
+from berth.model.origin import Location
+from berth.report.diagnostics import render_error, render_findings
+from berth.report.terminal import Paint
+from tests.support import check, node, pod, run, workload
+
+
+def test_a_finding_reads_like_a_compilers():
+    result = run("check", "examples/demo/controller.yaml", "--kube-version", "1.24")
+    assert result.stdout.startswith("""\
+error[no-node]: Deployment kube-system/disk-controller has no node on Kubernetes 1.24
+  --> examples/demo/controller.yaml:18:9
+   |
+18 |         node-role.kubernetes.io/master: ""
+   |         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ no node has this label; kubeadm dropped it in 1.24
+   = nearest: control-plane (has node-role.kubernetes.io/control-plane=""; the taint """)
+    assert "   = fix: berth fix examples/demo/controller.yaml\n\n" in result.stdout
+
+
+def test_one_cause_that_breaks_fifty_workloads_is_told_once():
+    report = check(
+        *(workload(name=f"app-{n}", nodeSelector={"pool": "gone"}) for n in range(50)), cluster=[node("node")]
+    )
+    text = render_findings(report.findings)
+    assert (len(report.findings), text.count("error[no-node]")) == (50, 1)
+    assert "49 more places" in text
+
+
+def test_escapes_in_a_users_text_do_not_reach_the_terminal():
+    report = check(pod("a\x1b[2J\nb\u202e", nodeSelector={"pool": "\x1b]0;title\x07"}))
+    text = render_findings(report.findings)
+    assert "a\\x1b[2J\\nb\\u202e" in text
+    assert text.replace("\n", "").isprintable()
+
+
+def test_colour_is_only_added_when_asked_for():
+    error = InputError("broken", Location("f", 1, 1, 1, "text"))
+    assert ("\x1b[" in render_error(error, Paint(True)), "\x1b[" in render_error(error)) == (True, False)
+
+
+def test_the_underline_stays_under_its_text_past_tabs_wide_characters_and_long_lines():
+    for before in ("\t", "名前", "x" * 5000):
+        _, _, line, underline = render_error(
+            InputError("m", Location("f", 1, len(before) + 1, 3, before + "KEY"))
+        ).splitlines()
+        assert len(line) < 100
+        assert underline.index("^^^") == line.index("KEY") + 2 * (before == "名前")

@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support import CONTROL_PLANE, MASTER, OS, check, expression, node, node_affinity, pod, pod_affinity, rules
+
+OLD_NODE = node("node", {MASTER: "", CONTROL_PLANE: "", "beta.kubernetes.io/os": "linux"})
+CLUSTER = [OLD_NODE, node("w")]
+
+
+def tolerating(*keys):
+    return {"tolerations": [{"key": key, "operator": "Exists"} for key in keys]}
+
+
+def requiring(*terms):
+    return {"affinity": node_affinity(*([expression(key, operator) for key, operator in term] for term in terms))}
+
+
+@pytest.mark.parametrize(
+    ("spec", "warned"),
+    [
+        ({"nodeSelector": {MASTER: ""}}, True),
+        ({"nodeSelector": {"beta.kubernetes.io/os": "linux"}}, True),
+        (requiring([(MASTER, "Exists")]), True),
+        (requiring([(MASTER, "Exists"), (CONTROL_PLANE, "Exists")]), True),
+        (requiring([(MASTER, "Exists")], [(CONTROL_PLANE, "Exists")]), False),
+        (requiring([(MASTER, "DoesNotExist")]), True),
+        (requiring([(MASTER, "DoesNotExist"), (CONTROL_PLANE, "DoesNotExist")]), False),
+        (tolerating(MASTER), True),
+        (tolerating(MASTER, CONTROL_PLANE), False),
+        (tolerating(MASTER, ""), False),
+        ({"affinity": pod_affinity("podAntiAffinity", "db", "failure-domain.beta.kubernetes.io/zone")}, True),
+    ],
+)
+def test_a_retired_label_is_a_warning_unless_its_successor_stands_beside_it(spec, warned):
+    assert rules(check(pod(**spec), cluster=CLUSTER)) == ["deprecated-label"] * warned
+
+
+@pytest.mark.parametrize(
+    ("spec", "taints", "warned"),
+    [
+        ({}, [], True),
+        ({"os": {"name": "linux"}}, [], True),
+        ({}, ["os=windows:NoSchedule"], False),
+        (requiring([(OS, "Exists")]), [], False),
+    ],
+)
+def test_a_pod_that_can_land_on_either_os_is_a_warning(spec, taints, warned):
+    assert rules(check(pod(**spec), cluster=[node("a"), node("b", {OS: "windows"}, taints)])) == ["mixed-os"] * warned
