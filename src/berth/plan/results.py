@@ -1,0 +1,97 @@
+"""The outcome of a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from berth.model.errors import InputError
+from berth.model.findings import Finding
+from berth.rules.results import WorkloadResult
+
+_BEST_TO_WORST = ("fits", "partial", "pending", "rejected")
+
+
+class Eviction(Struct, frozen=True):
+    """A workload's running pods that the change itself removes, for one reason."""
+
+    cause: str  # "the drain", "the taint a=b:NoExecute" or "the DaemonSet controller"
+    nodes: tuple[str, ...]  # one entry for each pod
+    # What becomes of them: a controller makes others, nothing does, or they go with their DaemonSet's claim on the node.
+    fate: Literal["replaced", "lost", "dropped"] = "replaced"
+    seconds: int = 0  # how long they tolerate the taint first
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """One workload that the change touches. The two results may index their nodes differently."""
+
+    before: WorkloadResult
+    after: WorkloadResult
+    gained: Sequence[str] = ()  # nodes, sorted
+    lost: Sequence[str] = ()
+    evictions: Sequence[Eviction] = ()
+    running: int | None = None  # its pods that keep running; None if berth was shown no pods
+    findings: Sequence[Finding] = ()  # those that it did not have before
+
+    @property
+    def kind(self) -> str:
+        return self.after.kind
+
+    @property
+    def namespace(self) -> str:
+        return self.after.namespace
+
+    @property
+    def name(self) -> str:
+        return self.after.name
+
+    @property
+    def evicted(self) -> int:
+        return sum(len(each.nodes) for each in self.evictions)
+
+    @property
+    def direction(self) -> Literal["worse", "unknown", "better", "same"]:
+        """Of its verdict. From `unknown`, a certain failure is worse and `fits` is better."""
+        before, after = self.before.verdict, self.after.verdict
+        if before == after:
+            return "same"
+        if after == "unknown":
+            return "unknown"
+        if before == "unknown":
+            return "better" if after == "fits" else "worse"
+        return "worse" if _BEST_TO_WORST.index(after) > _BEST_TO_WORST.index(before) else "better"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class Refit(Struct, frozen=True):
+    """Whether the replacements of all the evicted pods fit together on what remains."""
+
+    answer: Literal["yes", "no", "unknown"]
+    pods: int
+    why: str = ""  # the bound that rules it out, or what it hinges on
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    cluster: str  # what the workloads were judged against, in words
+    kube_version: str  # before
+    kube_version_after: str
+    steps: Sequence[str]  # what happens to the cluster, in words
+    workload_count: int  # all of them, touched or not
+    changes: Sequence[Change]  # worst first
+    refit: Refit | None = None  # None if no pod needs replacing
+    findings: Sequence[Finding] = ()  # all that the change brings, those of `changes` among them
+    unchecked: Sequence[str] = ()
+    errors: Sequence[InputError] = ()  # inputs that could not be read; the rest were judged
+
+    def exit_code(self) -> int:
+        """1 if a verdict gets worse, the evicted pods cannot all fit, or the new settings are in error."""
+        fails = (
+            any(each.direction == "worse" for each in self.changes)
+            or (self.refit is not None and self.refit.answer == "no")
+            or any(each.severity == "error" and not each.workload for each in self.findings)
+        )
+        return 2 if self.errors else int(fails)
