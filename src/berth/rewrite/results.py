@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 
 from berth.inputs.source import Source
 from berth.model.errors import InputError
 from berth.model.findings import SEVERITIES, Finding, Severity
-
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class FileFix(Struct, frozen=True):
@@ -22,14 +18,11 @@ class FileFix(Struct, frozen=True):
     @property
     def diff(self) -> str:
         """Unified, as `patch -p0` takes it for a UTF-8 file."""
-        from difflib import unified_diff
+        from berth.rewrite.diff import unified
 
         sources = (Source.decode(self.path, data) for data in (self.before, self.after))
-        old, new = (
-            _LINE.findall(("\ufeff" if each.bom and each.encoding == "utf-8" else "") + each.text) for each in sources
-        )
-        lines = unified_diff(old, new, self.path, self.path)
-        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+        old, new = (("\ufeff" if each.bom and each.encoding == "utf-8" else "") + each.text for each in sources)
+        return unified(self.path, old, new)
 
 
 class FixResult(Struct, frozen=True, kw_only=True):
