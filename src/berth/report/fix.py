@@ -30,7 +30,7 @@ def render_summary(result: FixResult, paint: Paint = PLAIN) -> str:
     if problems:
         parts = [f"Made {changes}" if result.applied else f"{changes}, which --write applies"]
     else:
-        parts = [f"No changes in {count(result.examined, 'file')} with placement"]
+        parts = [f"No changes in {count(result.examined, 'file')}" if result.examined else "No changes"]
     if result.findings:
         parts.append(f"{count(len(result.findings), 'edit')} to make by hand")
     if result.errors:

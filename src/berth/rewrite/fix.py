@@ -27,7 +27,7 @@ from berth.rewrite.templates import outdated_lines
 # The chart's documents, given a text for the values file. Raises InputError.
 Render = Callable[[str], Sequence[Document]]
 
-HOW_TO_SHOW_THE_CHART = "run `berth fix CHART -f FILE`"
+_WITH_CHART = "run `berth fix CHART -f FILE`"
 _KUBESPRAY_VARIABLE = re.compile(r"(?m)^\s*[\"']?\w+_(?:nodeselector|tolerations|affinity)[\"']?\s*:")
 _DEPLOYERS = ("HelmRelease", "Application", "ApplicationSet")
 _MAX_ROUNDS = 10
@@ -118,8 +118,10 @@ class _Fixer:
                 proposed = [(block.home, change) for block in blocks for change in migration(block, self.context)]
                 batch = []
                 for home, change in proposed:
-                    if obstacle := change.obstacle or (home == "values" and self._objection(draft, change)):
-                        left.append(replace(change, obstacle=obstacle))
+                    if home == "values" and change.proof and not change.obstacle:
+                        change = self._put_to_chart(draft, change)
+                    if change.obstacle:
+                        left.append(change)
                     elif self.render:
                         # The next proof must be of the values as this change leaves them.
                         left += self._make(draft, [change])
@@ -138,24 +140,25 @@ class _Fixer:
         self.made += [change for change, refusal in outcomes if not refusal]
         return [replace(change, obstacle=refusal) for change, refusal in outcomes if refusal]
 
-    def _objection(self, draft: Draft, change: Change) -> str:
-        if not change.proof:
-            return ""
+    def _put_to_chart(self, draft: Draft, change: Change) -> Change:
+        """The change, with an obstacle if the chart speaks against it, or has to speak for it and cannot."""
+        name = self.source.name
         if self.render is None:
             if change.proof == "flag":
-                self.unchecked[
-                    f"whether the chart for {self.source.name} honours `{NEW}`, as old releases may not: "
-                    f"to confirm it before writing, {HOW_TO_SHOW_THE_CHART}"
-                ] = None
-            moved = change.proof == "moved"
-            return f"only the chart can show that affinity reaches the pod; {HOW_TO_SHOW_THE_CHART}" if moved else ""
+                doubt = f"whether the chart for {name} honours `{NEW}`, as old releases may not"
+                self.unchecked[f"{doubt}: to confirm it before writing, {_WITH_CHART}"] = None
+            elif change.proof == "moved":
+                return replace(change, obstacle=f"only the chart can show that affinity reaches the pod; {_WITH_CHART}")
+            return change
         try:
-            return objection(change, lambda edits: self._pods(draft, edits))
+            obstacle = objection(change, lambda edits: self._pods(draft, edits))
         except InputError as error:
             if change.proof != "same":
-                return f"it could not be confirmed by rendering: {error.message}"
-            self.unchecked[f"what the chart makes of {self.source.name}: {error.message}"] = None
-            return ""
+                return replace(change, obstacle=f"it could not be confirmed by rendering: {error.message}")
+            self.unchecked[f"what the chart makes of {name}: {error.message}"] = None
+            return change
+        advice = f"filter the rendered chart through `berth fix -`; or, once it allows, {describe(change.edits)}"
+        return replace(change, obstacle=obstacle, advice=advice) if obstacle else change
 
     def _pods(self, draft: Draft, edits: Sequence[Edit]) -> Pods:
         assert self.render
