@@ -48,3 +48,8 @@ def test_options_that_make_no_sense_are_refused(options, message):
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="kubeversion"):
         check(pod(), kubeversion="1.25")
+
+
+def test_paths_that_only_change_the_cluster_are_judged_by_its_own_workloads():
+    limits = obj("v1", "LimitRange", "large", spec={"limits": [{"type": "Container", "default": {"cpu": "9"}}]})
+    assert judge(limits, cluster=[node("node"), workload()]).verdict == "pending"

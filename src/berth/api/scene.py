@@ -200,7 +200,8 @@ def _read_paths(paths: list[str], options: Options, cluster: Cluster, variables:
         )
     )
     manifests.read(paths)
-    workloads = manifests.workloads
+    # Paths that only change the cluster, as an annotated Namespace does, are judged by its own workloads.
+    workloads = manifests.workloads or (cluster.workloads() if manifests.objects else ())
     if not workloads and len(manifests.errors) == 1:
         raise manifests.errors[0]
     if not workloads and not manifests.errors:

@@ -33,10 +33,16 @@ class _Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
+        except MemoryError:
+            pass  # leaving the handler frees what the traceback holds
         except BrokenPipeError:
             # The reader has gone, as `head` does. Python would try the pipe again on its way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(141)
+        print_error(
+            InputError("there is not enough memory for this input", hint="a JSON dump or a snapshot takes the least")
+        )
+        ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -10,8 +10,8 @@ from typing import Any
 
 from berth.inputs.source import Source
 from berth.inputs.yaml.data import load
-from berth.inputs.yaml.events import too_deep
-from berth.inputs.yaml.scalars import KUBECTL, Dialect
+from berth.inputs.yaml.events import MAX_DEPTH, too_deep
+from berth.inputs.yaml.scalars import KUBECTL, Dialect, kubectl_scalar
 from berth.inputs.yaml.syntax import Syntax, compose, follow
 from berth.model.errors import InputError
 from berth.model.origin import Location, Route
@@ -53,7 +53,7 @@ def read_documents(source: Source, dialect: Dialect = KUBECTL, split_lists: bool
         except json.JSONDecodeError as error:
             at = min(error.pos, len(source.text.rstrip()) - 1)
             json_error = InputError(f"invalid JSON: {error.msg.lower()}", source.locate(at, at + 1))
-        except (RecursionError, ValueError):
+        except RecursionError:
             raise too_deep(source, 0) from None
     try:
         for data, start, end in load(source, dialect, split_lists):
@@ -72,9 +72,15 @@ def read_document(source: Source, dialect: Dialect = KUBECTL) -> Document:
 
 
 def _json_documents(source: Source) -> Iterator[Document]:
-    decoder, end = json.JSONDecoder(), 0
+    decoder, end = json.JSONDecoder(parse_int=kubectl_scalar), 0
     while (start := _skip_space(source.text, end)) < len(source.text):
         data, end = decoder.raw_decode(source.text, start)
+        level = [data] if isinstance(data, dict | list) else []
+        for _ in range(MAX_DEPTH):
+            children = (each.values() if isinstance(each, dict) else each for each in level)
+            level = [child for each in children for child in each if isinstance(child, dict | list)]
+        if level:
+            raise too_deep(source, start)
         yield Document(source, data, start, end)
 
 

@@ -34,6 +34,7 @@ class Source:
 
     def __init__(self, name: str, text: str, encoding: str = "utf-8", bom: bytes = b"") -> None:
         self.name, self.text, self.encoding, self.bom = name, text, encoding, bom
+        self._lines: dict[int, str] = {}
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Source:
@@ -66,7 +67,8 @@ class Source:
         line = bisect_right(self.line_starts, start)
         first = self.line_starts[line - 1]
         last = self.line_starts[line] if line < len(self.line_starts) else len(self.text)
-        text = self.text[first:last].rstrip()
+        # Minified JSON is one long line, which must not be copied for each finding.
+        text = self._lines.get(line) or self._lines.setdefault(line, self.text[first:last].rstrip())
         width = min(len(text), (last if end is None else end) - first) - (start - first)
         return Location(self.name, line, start - first + 1, max(width, 1), text)
 
@@ -103,6 +105,8 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> byt
             return data.getvalue()
     except OSError as error:
         raise unreadable(name, error) from None
+    except MemoryError:
+        raise InputError("cannot read it: there is not enough memory", Location(name)) from None
 
 
 def unreadable(name: str, error: OSError) -> InputError:

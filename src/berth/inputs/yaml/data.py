@@ -12,7 +12,7 @@ from berth.inputs.yaml.events import MAX_DEPTH, TEMPLATE_HINT, parsing, too_deep
 from berth.inputs.yaml.scalars import KUBECTL, Dialect
 from berth.model.errors import InputError
 
-MAX_ALIASED_VALUES = 1_000_000
+MAX_VALUES = 1_000_000  # in one document or one item of a List, with its aliases expanded
 
 _NO_KEY, _MERGE = object(), object()
 
@@ -29,10 +29,13 @@ def load(source: Source, dialect: Dialect = KUBECTL, split_lists: bool = False) 
     parent: Any = None
     key: Any = _NO_KEY
     size = aliased = 0
+    most, most_aliased = MAX_VALUES, MAX_VALUES + len(source.text)
     with parsing(source) as next_event:
         while (event := next_event()) is not None:
             kind, first = type(event), event
             size += 1
+            if size > most:
+                raise _error(source, event, f"this document holds more than {MAX_VALUES:,} values")
             if kind is ScalarEvent:
                 value = event.value
                 if event.tag:
@@ -54,16 +57,17 @@ def load(source: Source, dialect: Dialect = KUBECTL, split_lists: bool = False) 
                     anchors[first.anchor] = value, size - size_before
                 if split_lists and len(stack) == 2 and stack[1][1] == "items" and _is_listed_object(value, parent):
                     yield value, first.start_mark.index, event.end_mark.index
-                    value = None
+                    value, most = None, most + size - size_before
             elif kind is AliasEvent:
                 if event.anchor not in anchors:
                     raise _error(source, event, f"invalid YAML: no anchor &{event.anchor} ends before this alias")
                 value, weight = anchors[event.anchor]
                 size, aliased = size + weight, aliased + weight
-                if aliased > MAX_ALIASED_VALUES:
-                    raise _error(source, event, f"its aliases expand to more than {MAX_ALIASED_VALUES:,} values")
+                if size > most or aliased > most_aliased:
+                    raise _error(source, event, f"its aliases expand to more than {MAX_VALUES:,} values")
             else:
                 anchors.clear()
+                most = size + MAX_VALUES
                 continue
 
             if parent is None:
