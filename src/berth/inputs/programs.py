@@ -1,0 +1,77 @@
+"""Runs the programs that render input, cut off from every cluster."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+from berth.model.errors import InputError
+from berth.model.origin import Location
+
+TIMEOUT_SECONDS = 120
+_INSTALL = {
+    "helm": "https://helm.sh/docs/intro/install/",
+    "kustomize": "https://kubectl.docs.kubernetes.io/installation/kustomize/",
+}
+# Each of these can lead to a cluster without a kubeconfig, or add to what Helm prints.
+_DROPPED = ("HELM_KUBE", "HELM_DEBUG", "KUBERNETES_")
+
+
+class ProgramFailed(InputError):
+    """It ran and refused its input. The message is its own."""
+
+
+def find(purpose: str, *names: str) -> str:
+    """The first of these programs that is on PATH."""
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    raise InputError(
+        f"{purpose} needs {' or '.join(names)}, which is not on PATH", hint=f"install it: {_INSTALL[names[0]]}"
+    )
+
+
+def run(command: Sequence[str], subject: str) -> bytes:
+    """Its standard output. Errors are placed at `subject`."""
+    name, place = os.path.basename(command[0]), Location(subject)
+    env = {key: value for key, value in os.environ.items() if not key.startswith(_DROPPED)}
+    env |= {"KUBECONFIG": os.devnull, "GIT_TERMINAL_PROMPT": "0"}
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot run {name}: {error}", place) from None
+    with process:
+        try:
+            output, complaint = process.communicate(timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{name} did not finish in {TIMEOUT_SECONDS} seconds", place) from None
+        finally:
+            if process.returncode is None:
+                _stop(process)
+    if process.returncode:
+        raise ProgramFailed(_cause(complaint) or f"{name} stopped with status {process.returncode}", place)
+    return output
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """With its children: kustomize runs git for a remote base."""
+    with suppress(ProcessLookupError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+
+
+def _cause(complaint: bytes) -> str:
+    """The error on one line, without the warnings before it and the advice after it."""
+    lines = [line.strip() for line in complaint.decode(errors="replace").splitlines()]
+    first = next((index for index, line in enumerate(lines) if line.lower().startswith("error:")), None)
+    if first is not None:
+        lines = [lines[first][len("error:") :], *lines[first + 1 :]]
+    return " ".join(line for line in lines if line and not line.startswith("Use --debug")).strip()
