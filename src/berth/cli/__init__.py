@@ -42,7 +42,7 @@ class _Commands(click.Group):
         print_error(
             InputError("there is not enough memory for this input", hint="a JSON dump or a snapshot takes the least")
         )
-        ctx.exit(2)
+        sys.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 
-# Control characters, the marks that reorder text, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_JOINERS = "\u200c\u200d"  # invisible, but part of ordinary words and emoji
 _STYLES = {
     "error": "1;31",
     "warning": "1;33",
@@ -26,8 +24,10 @@ _STYLES = {
 
 
 def inert(text: str) -> str:
-    """On one line, with anything that a terminal would act on spelt out."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """On one line, with anything that a terminal would act on or hide spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in _JOINERS else ascii(each)[1:-1] for each in text)
 
 
 def display_width(text: str) -> int:
