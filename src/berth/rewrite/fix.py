@@ -153,9 +153,10 @@ class _Fixer:
         try:
             obstacle = objection(change, lambda edits: self._pods(draft, edits))
         except InputError as error:
+            why = f"{error.message} ({error.hint})" if error.hint else error.message
             if change.proof != "same":
-                return replace(change, obstacle=f"it could not be confirmed by rendering: {error.message}")
-            self.unchecked[f"what the chart makes of {name}: {error.message}"] = None
+                return replace(change, obstacle=f"it could not be confirmed by rendering: {why}")
+            self.unchecked[f"what the chart makes of {name}: {why}"] = None
             return change
         advice = f"filter the rendered chart through `berth fix -`; or, once it allows, {describe(change.edits)}"
         return replace(change, obstacle=obstacle, advice=advice) if obstacle else change
