@@ -54,15 +54,15 @@ def _render(finding: Finding, alike: Sequence[Finding], paint: Paint) -> str:
         notes += [f"fix: {step}" for step in re.split(r"; (?=or |then )", finding.fix)]
     if alike:
         notes.append(f"also: the same cause in {count(len(alike), 'more place')}")
-        notes += [f"also: {_whereabouts(each)}" for each in alike[:_MOST_LISTED]]
+        notes += [f"also: {_whereabouts(each, finding.location)}" for each in alike[:_MOST_LISTED]]
         if len(alike) > _MOST_LISTED:
             notes.append(f"also: and {len(alike) - _MOST_LISTED:,} more, which --format json lists")
     return _block(head, excerpts, notes, paint)
 
 
-def _whereabouts(finding: Finding) -> str:
-    name = (finding.workload or "").replace("/", " ", 1)
-    return f"{name} at {location}".removeprefix(" at ") if (location := finding.location) else name
+def _whereabouts(finding: Finding, shown: Location | None) -> str:
+    name, location = (finding.workload or "").replace("/", " ", 1), finding.location
+    return " at ".join(filter(None, (name, str(location) if location and (location != shown or not name) else "")))
 
 
 def _block(head: str, excerpts: Sequence[_Excerpt], notes: Sequence[str], paint: Paint, titled: bool = True) -> str:
