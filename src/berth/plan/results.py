@@ -12,15 +12,16 @@ from berth.model.findings import Finding
 from berth.rules.results import WorkloadResult
 
 _BEST_TO_WORST = ("fits", "partial", "pending", "rejected")
+# Of evicted pods: a controller makes others, nothing does, or their DaemonSet gives up the node.
+Fate = Literal["replaced", "lost", "dropped"]
 
 
 class Eviction(Struct, frozen=True):
     """A workload's running pods that the change itself removes, for one reason."""
 
-    cause: str  # "the drain", "the taint a=b:NoExecute" or "the DaemonSet controller"
+    cause: str  # completes "evicted by ..."
     nodes: tuple[str, ...]  # one entry for each pod
-    # What becomes of them: a controller makes others, nothing does, or they go with their DaemonSet's claim on the node.
-    fate: Literal["replaced", "lost", "dropped"] = "replaced"
+    fate: Fate = "replaced"
     seconds: int = 0  # how long they tolerate the taint first
 
 
@@ -31,7 +32,9 @@ class Change(Struct, frozen=True, kw_only=True):
     after: WorkloadResult
     gained: Sequence[str] = ()  # nodes, sorted
     lost: Sequence[str] = ()
+    uncovered: Sequence[str] = ()  # for a DaemonSet, the lost nodes that stay in the cluster
     evictions: Sequence[Eviction] = ()
+    exposure: Sequence[Eviction] = ()  # if berth was shown no pods: the lost nodes from which any would be evicted
     running: int | None = None  # its pods that keep running; None if berth was shown no pods
     findings: Sequence[Finding] = ()  # those that it did not have before
 
@@ -92,6 +95,6 @@ class Plan(Struct, frozen=True, kw_only=True):
         fails = (
             any(each.direction == "worse" for each in self.changes)
             or (self.refit is not None and self.refit.answer == "no")
-            or any(each.severity == "error" and not each.workload for each in self.findings)
+            or any(each.severity == "error" and each.rule == "ineffective-setting" for each in self.findings)
         )
         return 2 if self.errors else int(fails)

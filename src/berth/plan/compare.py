@@ -1,0 +1,213 @@
+"""Judges workloads before and after a change, and keeps what differs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from berth.model.cluster import Cluster, RunningPod
+from berth.model.findings import Finding
+from berth.model.wording import count, listing
+from berth.model.workload import Workload, WorkloadKey
+from berth.plan.evictions import Evicted, Evictor
+from berth.plan.inferred import Templates, is_inferred
+from berth.plan.refit import refit
+from berth.plan.results import Change, Refit
+from berth.plan.shortcuts import Judge, Reach, admission_differs
+from berth.rules.results import WorkloadResult
+from berth.rules.unchecked import unchecked
+from berth.scheduling.nodes import NodeIndex
+from berth.scheduling.placement import Judgement
+from berth.scheduling.scheduler import Scheduler
+
+_PROGRESS_EVERY = 500
+_WORST_FIRST = ("rejected", "pending", "partial", "unknown", "fits")
+_NEW = "the change, which brings it"
+
+# A workload before and after. The first is None if the change brings it.
+Pair = tuple[Workload | None, Workload]
+
+
+class Comparison(Struct, frozen=True):
+    changes: list[Change]
+    refit: Refit | None
+    unchecked: list[str]
+
+
+def compare(
+    before: Cluster,
+    after: Cluster,
+    workloads: Sequence[Pair],
+    drained: Collection[str],
+    progress: Callable[[str], None] | None = None,
+) -> Comparison:
+    pairs = [(old or replace(new, unknown=_NEW), new) for old, new in workloads]
+    templates = Templates(before, [old for old, _ in pairs])
+    if readmitted := admission_differs(before, after):
+        pairs = [(old, templates.resubmitted(new, after)) for old, new in pairs]
+    owners = _Owners(before, pairs)
+    evictor = Evictor(before, after, drained)
+    evictions = evictor.running(lambda pod: (pair := owners.of(pod)) and templates.as_written(pair[0]))
+    evicted = {key: [pod for pods in each.values() for pod in pods] for key, each in evictions.items()}
+    replaced = [(owners.of(pods[0]), pods) for key, pods in evicted.items() if key[0] not in ("Pod", "DaemonSet")]
+    gone = [pod for pods in evicted.values() for pod in pods]
+    pairs += owners.found
+
+    # Evicted pods come back, so they can still satisfy the affinity of others.
+    old = Scheduler(before, (each for each, _ in pairs if not each.stored))
+    coming = [each for _, each in pairs if not each.stored or (each.key in evicted and each.kind != "Pod")]
+    new = _successor(old, after, coming, evicted)
+    reach = Reach(old, new, {pod.node for pod in gone})
+    touched = [(was, now) for was, now in pairs if was.key in evicted or reach.touches(was) or was != now]
+
+    earlier = list(_judge_all((was for was, _ in touched), old, len(touched), "before", progress))
+    if new.context.occupancy is old.context.occupancy:
+        old.context.occupancy.remove(gone)
+    later = list(_judge_all((now for _, now in touched), new, len(touched), "after", progress))
+    differ = _Differ(old, new, evictor, evictions)
+    changes = [change for pair in zip(earlier, later, strict=True) if (change := differ.change(*pair))]
+    fit = refit(((pair and pair[1], pods) for pair, pods in replaced), new.context)
+    notes = [*unchecked(after, later), *_blind_spots(before, pairs, readmitted, owners.unknown)]
+    return Comparison(sorted(changes, key=_rank), fit, notes)
+
+
+class _Owners:
+    """The workload behind a running pod. An operator's own controllers are not top-level, so their pods stand in."""
+
+    def __init__(self, cluster: Cluster, pairs: Iterable[tuple[Workload, Workload]]) -> None:
+        self.found: list[tuple[Workload, Workload]] = []
+        self.unknown: set[WorkloadKey] = set()
+        self._cluster, self._pairs = cluster, {pair[0].key: pair for pair in pairs}
+
+    def of(self, pod: RunningPod) -> tuple[Workload, Workload] | None:
+        if pod.owner not in self._pairs and pod.owner not in self.unknown:
+            if own := next(
+                (each for each in self._cluster.find_pods(pod.name) if each.namespace == pod.namespace), None
+            ):
+                owner = replace(own, kind=pod.owner[0], name=pod.owner[2])
+                self._pairs[pod.owner] = owner, owner
+                self.found.append((owner, owner))
+            else:
+                self.unknown.add(pod.owner)
+        return self._pairs.get(pod.owner)
+
+
+def _successor(
+    old: Scheduler, cluster: Cluster, siblings: list[Workload], evicted: dict[WorkloadKey, list[RunningPod]]
+) -> Scheduler:
+    """With the same nodes, it takes over the old index of pods, from which the evicted ones must then be removed."""
+    gone = {id(pod) for pods in evicted.values() for pod in pods}
+    if gone:
+        cluster = replace(cluster, pods=[pod for pod in cluster.pods if id(pod) not in gone])
+    new = Scheduler(replace(cluster, pods=()), siblings)
+    if [(n.name, n.allocatable) for n in old.nodes.nodes] != [(n.name, n.allocatable) for n in new.nodes.nodes]:
+        return Scheduler(cluster, siblings)
+    new.cluster = new.context.cluster = cluster
+    new.context.occupancy = old.context.occupancy
+    new.pods_of = old.pods_of | {key: [pod for pod in old.pods_of[key] if id(pod) not in gone] for key in evicted}
+    return new
+
+
+def _judge_all(
+    workloads: Iterable[Workload], scheduler: Scheduler, total: int, when: str, progress: Callable[[str], None] | None
+) -> Iterator[Judgement]:
+    judge = Judge(scheduler)
+    for done, workload in enumerate(workloads):
+        if progress and done % _PROGRESS_EVERY == 0:
+            progress(f"judging workloads {when} the change: {done:,} of {total:,}")
+        yield judge(workload)
+
+
+class _Differ:
+    def __init__(self, old: Scheduler, new: Scheduler, evictor: Evictor, evictions: dict[WorkloadKey, Evicted]) -> None:
+        self._old, self._new, self._evictor, self._evictions = old, new, evictor, evictions
+        self._same_nodes = old.nodes.positions == new.nodes.positions
+        self._names: dict[tuple[int, int], tuple[tuple[str, ...], tuple[str, ...]]] = {}
+
+    def change(self, was: Judgement, now: Judgement) -> Change | None:
+        workload = now.workload
+        is_new = was.workload.unknown == _NEW
+        if is_new and now.verdict == "fits":
+            return None
+        lost, gained = self._lost_and_gained(was.placement.feasible.certain, now.placement.feasible.certain)
+        evictions = self._evictions.get(workload.key, {})
+        before, after = WorkloadResult(was, self._old), WorkloadResult(now, self._new)
+        findings = _new_findings(was, now, before.findings, after.findings) if after.findings else ()
+        if not (lost or gained or evictions or findings or was.verdict != now.verdict):
+            return None
+        positions, pods_shown = self._new.nodes.positions, "Pod" in self._new.cluster.shown
+        return Change(
+            before=before,
+            after=after,
+            gained=gained,
+            lost=lost,
+            uncovered=[name for name in lost if name in positions] if workload.is_daemonset else (),
+            evictions=[
+                replace(each, nodes=tuple(sorted(pod.node for pod in pods))) for each, pods in evictions.items()
+            ],
+            exposure=() if pods_shown else self._evictor.exposure(was.workload, lost),
+            running=len(self._new.pods_of.get(workload.key, ())) if pods_shown else None,
+            findings=findings,
+        )
+
+    def _lost_and_gained(self, was: int, now: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        key = (was & ~now, now & ~was) if self._same_nodes else (was, now)
+        if key not in self._names:
+            self._names[key] = (
+                _only(key[0], self._old.nodes, key[1], self._new.nodes),
+                _only(key[1], self._new.nodes, key[0], self._old.nodes),
+            )
+        return self._names[key]
+
+
+def _only(mask: int, nodes: NodeIndex, other_mask: int, other_nodes: NodeIndex) -> tuple[str, ...]:
+    others = set(other_nodes.names(other_mask))
+    return tuple(name for name in nodes.names(mask) if name not in others)
+
+
+def _new_findings(was: Judgement, now: Judgement, old: Sequence[Finding], new: Sequence[Finding]) -> list[Finding]:
+    """Those of a kind that it did not have, and errors that have grown."""
+    # An error hides a warning on the same line, so that warning is not news when the error goes.
+    had = {(each.rule, each.severity) for each in old} | {("deprecated-label", "warning")}
+    short, shorter = was.placement.shortfall, now.placement.shortfall
+    grown = now.placement.stranded.bit_count() > was.placement.stranded.bit_count() or (
+        short and shorter and shorter.places < short.places
+    )
+    return [each for each in new if (each.rule, each.severity) not in had or (grown and each.severity == "error")]
+
+
+def _rank(change: Change) -> tuple[int, int, bool]:
+    direction = change.direction
+    lost_for_good = any(each.fate == "lost" for each in change.evictions)
+    kinds = (
+        direction == "worse",
+        change.uncovered,
+        lost_for_good,
+        direction == "unknown",
+        change.findings,
+        change.evictions,
+        change.lost,
+        True,
+    )
+    first = next(rank for rank, holds in enumerate(kinds) if holds)
+    return first, _WORST_FIRST.index(change.after.verdict), not change.evictions
+
+
+def _blind_spots(
+    cluster: Cluster, pairs: Sequence[tuple[Workload, Workload]], readmitted: bool, strangers: set[WorkloadKey]
+) -> Iterator[str]:
+    if "Pod" not in cluster.shown:
+        yield "which pods are evicted, and whether they fit together elsewhere: berth was shown no running pods"
+    if strangers:
+        yield f"the pods of {listing(['{} {}/{}'.format(*key) for key in sorted(strangers)], 3)}: no template was found"
+    if hidden := [str(was) for was, _ in pairs if was.is_daemonset and was.unknown and is_inferred(was)]:
+        yield f"the nodes of {listing(hidden, 3)}: pods do not show them, so add DaemonSets to the cluster input"
+    if readmitted and (
+        trimmed := sum(is_inferred(was) and was.pod.node_selector != now.pod.node_selector for was, now in pairs)
+    ):
+        yield (
+            f"whether {count(trimmed, 'workload')} known only by running pods would ask for today's default selector "
+            "unprompted: add their controllers to the cluster input"
+        )
