@@ -23,6 +23,7 @@ def render_json(report: Report, all_nodes: bool = False) -> str:
             "kubeVersion": report.kube_version,
             "workloads": [workload_data(each, all_nodes) for each in report.workloads],
             "findings": [finding_data(each) for each in report.findings],
+            "suppressed": [{**finding_data(each.finding), "by": each.by} for each in report.suppressed],
             "unchecked": list(report.unchecked),
             "errors": [error_data(each) for each in report.errors],
         }

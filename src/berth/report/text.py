@@ -12,6 +12,7 @@ from berth.report.terminal import PLAIN, Paint
 from berth.rules.results import Report
 
 _VERDICTS = {"fits": "fit", "partial": "partial", "pending": "pending", "rejected": "rejected", "unknown": "unknown"}
+_MEANS = {"baseline": "the baseline", "annotation": "annotation", "variables": "the variables", "flag": "--ignore"}
 
 
 def render_text(report: Report, paint: Paint = PLAIN) -> str:
@@ -31,6 +32,8 @@ def render_unchecked(unchecked: Sequence[str], paint: Paint = PLAIN) -> str:
 
 
 def summary(report: Report) -> str:
+    if not report.cluster:
+        return "Nothing was checked"
     verdicts = Counter[str](each.verdict for each in report.workloads)
     tally = [
         f"{verdicts[name]:,} {name if verdicts[name] == 1 else plural}"
@@ -39,11 +42,20 @@ def summary(report: Report) -> str:
     ]
     parts = [
         ", ".join(tally),
-        count_findings(report.findings),
+        count_findings(report.findings) if report.findings or not report.suppressed else "no new findings",
+        count_suppressed(report),
         f"{count(len(report.errors), 'input')} unreadable" if report.errors else "",
     ]
     subject = f"{count(len(report.workloads), 'workload')} on {report.cluster}, Kubernetes {report.kube_version}"
     return f"{subject}: {'; '.join(filter(None, parts))}"
+
+
+def count_suppressed(report: Report) -> str:
+    means = Counter[str](each.by for each in report.suppressed)
+    parts = [f"{means[name]:,} by {words}" for name, words in _MEANS.items() if means[name]]
+    if len(parts) == 1:
+        return parts[0].replace(" by ", " suppressed by ")
+    return f"{means.total():,} suppressed ({', '.join(parts)})" if parts else ""
 
 
 def count_findings(findings: Iterable[Finding]) -> str:

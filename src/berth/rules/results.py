@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -89,6 +90,16 @@ def internals(result: WorkloadResult) -> tuple[Judgement, NodeIndex]:
     return result._judgement, result._index
 
 
+Means = Literal["flag", "variables", "annotation", "baseline"]
+
+
+class Suppressed(Struct, frozen=True):
+    """A finding that is counted, but is not shown and fails nothing."""
+
+    finding: Finding
+    by: Means
+
+
 class Report(Struct, frozen=True, kw_only=True):
     kube_version: str
     cluster: str  # what the workloads were judged against, in words
@@ -96,7 +107,17 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: Sequence[Finding]
     unchecked: Sequence[str]
     errors: Sequence[InputError] = ()  # inputs that could not be read; the rest were checked
+    suppressed: Sequence[Suppressed] = ()  # not among `findings`
 
     def exit_code(self, fail_on: Severity = "error") -> int:
-        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        return 2 if self.errors else int(any(each.severity in failing for each in self.findings))
+        return 2 if self.errors else int(any(fails(each, fail_on) for each in self.findings))
+
+    def owned_findings(self) -> Iterator[tuple[Finding, WorkloadResult | None]]:
+        """Each finding with the workload that it is about, if any. Two inputs may hold workloads of one name."""
+        owners = {id(finding): each for each in self.workloads for finding in each.findings}
+        named = {each._judgement.workload.id: each for each in self.workloads}
+        return ((each, owners.get(id(each)) or named.get(each.workload or "")) for each in self.findings)
+
+
+def fails(finding: Finding, fail_on: Severity) -> bool:
+    return SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on)

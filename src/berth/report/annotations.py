@@ -1,0 +1,25 @@
+"""What the formats that pin a message to a line of the repository share."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from berth.model.errors import InputError
+from berth.model.findings import Finding
+from berth.model.origin import Location
+from berth.report.terminal import inert
+
+
+def repository_path(location: Location) -> Path:
+    """Relative to the working folder if it lies within, as code hosts know files by no other name."""
+    path = Path(os.path.abspath(location.file))
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    return [inert(each) for each in (finding.summary, *finding.notes, finding.fix and f"fix: {finding.fix}") if each]
+
+
+def error_lines(error: InputError) -> list[str]:
+    return [inert(each) for each in (str(error), error.hint and f"hint: {error.hint}") if each]

@@ -1,0 +1,300 @@
+"use strict";
+// Draws the data that __init__.py and grid.py wrote. Text enters the page only as text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const { groups, rows, texts, vectors, obstacles } = data;
+const ROWS_A_PAGE = 25, FINDINGS_A_PAGE = 20, MOST_NAMES = 12;
+
+const byId = (id) => document.getElementById(id);
+const number = (n) => n.toLocaleString("en");
+const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const clamp = (n, least, most) => Math.max(least, Math.min(n, most));
+
+function el(tag, attributes, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+const badge = (tone, text = tone) => el("span", { class: `badge ${tone}` }, text);
+
+// What is on show. `row` indexes `view.rows`, and `column` indexes `view.columns`, with -1 for the row's name.
+const view = { rows: [], columns: [], findings: [], row: 0, column: -1, finding: 0, terms: [], classes: new Set() };
+
+// Cells
+
+function demands(state, group) {
+  return state.why.map(([obstacle, via, place]) => {
+    const [kind, need, ...perGroup] = obstacles[obstacle];
+    const [failing, lack, open] = perGroup.map((vector) => vectors[vector][group]);
+    return { kind: texts[kind], need: texts[need], lack: texts[lack], via: texts[via], place: texts[place], failing, open };
+  });
+}
+
+function cellOf(state, group) {
+  const [size, sure, open, stranded] = ["size", "in", "maybe", "stranded"].map((name) => vectors[state[name]][group]);
+  const unseen = groups[group].unseen;
+  const share = (n) => (n === size ? "" : `: ${number(n)} of ${count(size, "node")}`);
+  const cell = (tone, text, words) => ({ tone, text, words, size, sure });
+  if (!size) return cell("out", "·", "no such nodes");
+  if (state.verdict === "rejected") return cell("rejected", "✕", "rejected");
+  if (stranded) return cell("stranded", unseen ? "!" : `! ${number(stranded)}`, `stranded${share(stranded)}`);
+  // With an unknown verdict, nothing may look settled that is not.
+  const blocking = demands(state, group).filter((demand) => demand.failing).sort((a, b) => b.failing - a.failing);
+  if (state.verdict === "unknown" ? sure || open || !blocking.length : open && !sure) return cell("maybe", "?", "unknown");
+  if (sure === size) return cell("in", unseen ? "✓" : `✓ ${number(sure)}`, "in");
+  if (sure) return cell("some", `${number(sure)}/${number(size)}`, `in${share(sure)}`);
+  const kinds = [...new Set(blocking.map((demand) => demand.kind))];
+  return cell("out", kinds.length > 1 ? `${kinds[0]} +${kinds.length - 1}` : (kinds[0] ?? "·"), "out");
+}
+
+function drawnCell(row, group) {
+  const now = cellOf(row.now, group), before = row.before && cellOf(row.before, group);
+  if (!before || (before.tone === now.tone && before.words === now.words)) return now;
+  const brief = (cell) => (["in", "some", "out"].includes(cell.tone) ? number(cell.sure) : cell.text);
+  const tone = now.tone === "maybe" || now.sure === before.sure ? now.tone : now.sure < before.sure ? "worse" : "better";
+  return { tone, text: `${brief(before)} → ${brief(now)}`, words: `${now.words}; before, ${before.words}` };
+}
+
+function reasons(state, group) {
+  const cell = cellOf(state, group), items = [];
+  if (state.verdict === "rejected") return [el("p", {}, "The pod is refused before any node is considered.")];
+  for (const { kind, need, lack, via, place, failing, open } of demands(state, group)) {
+    const met = !failing && !open;
+    // Other nodes' taints are no news.
+    if (met ? cell.tone !== "in" || ["taint", "cordon"].includes(kind) : !failing && cell.tone !== "maybe") continue;
+    const share = failing < cell.size ? `${count(failing, "node")}: ` : "";
+    items.push(el("li", { class: met ? "in" : failing ? "error" : "maybe" },
+      met ? `has ${need}` : failing ? share + lack : `may have ${need}`,
+      failing && kind !== "taint" && el("small", {}, `the pod needs ${need}`),
+      el("small", {}, [via && `added by ${via}`, place].filter(Boolean).join(", "))));
+  }
+  const remark = {
+    in: "Nothing keeps the pod off these nodes.",
+    stranded: "The DaemonSet aims pods here that stay Pending.",
+    maybe: state.verdict === "unknown" ? state.message : `It hinges on ${groups[group].unseen}`,
+  }[cell.tone];
+  return [remark && el("p", {}, remark), el("ul", {}, ...items)];
+}
+
+// The map
+
+const sizeOf = (group) => (group.unseen ? "" : count(group.nodes.length, "node"));
+const shortTrait = (trait) => trait.replace(/[\w.-]+\//, "").replace(/=""$|:No\w+$/, "");
+
+function verdictOf(row) {
+  const { before, now } = row;
+  return badge(now.verdict, before && before.verdict !== now.verdict ? `${before.verdict} → ${now.verdict}` : now.verdict);
+}
+
+function drawMap() {
+  const first = view.row - (view.row % ROWS_A_PAGE), table = byId("map");
+  const heads = view.columns.map((index) => {
+    const group = groups[index];
+    return el("th", { scope: "col", title: [group.title, ...group.traits].join("\n") },
+      el("span", {}, group.title),
+      ...[sizeOf(group), ...group.traits.map(shortTrait)].filter(Boolean).slice(0, 3).map((text) => el("small", {}, text)));
+  });
+  const lines = view.rows.slice(first, first + ROWS_A_PAGE).map((row, offset) =>
+    el("tr", { "aria-rowindex": first + offset + 2 },
+      el("th", { scope: "row", title: row.name }, el("div", {},
+        el("div", { class: "who" }, el("span", {}, row.name), el("small", {}, row.kind, row.findings && ` · ${count(row.findings, "finding")}`)), verdictOf(row))),
+      ...view.columns.map((group) => {
+        const cell = drawnCell(row, group);
+        return el("td", { "aria-label": cell.tone === "out" ? `out: ${cell.text}` : cell.words }, el("span", { class: `cell ${cell.tone}` }, cell.text));
+      })));
+  table.replaceChildren(
+    el("thead", {}, el("tr", { "aria-rowindex": 1 }, el("th", { scope: "col" }, "Workload"), ...heads)),
+    el("tbody", {}, ...lines));
+  table.setAttribute("aria-rowcount", view.rows.length + 1);
+  table.style.setProperty("--columns", view.columns.length);
+  table.hidden = !lines.length;
+  byId("no-rows").textContent = lines.length ? "" : "No workload matches.";
+  drawPager("map-pager", first, ROWS_A_PAGE, view.rows.length);
+  drawSelection();
+}
+
+function drawSelection() {
+  const table = byId("map"), previous = table.querySelector("[aria-selected]");
+  previous?.removeAttribute("aria-selected");
+  previous?.setAttribute("tabindex", -1);
+  const cell = table.tBodies[0].rows[view.row % ROWS_A_PAGE]?.cells[view.column + 1];
+  cell?.setAttribute("aria-selected", true);
+  cell?.setAttribute("tabindex", 0);
+  byId("detail").replaceChildren(...(cell ? detail(view.rows[view.row], view.columns[view.column]) : []).filter(Boolean));
+}
+
+function detail(row, index) {
+  const parts = [el("small", {}, row.kind), el("h3", {}, row.name), el("small", {}, row.source)];
+  if (index === undefined) {
+    const nodes = vectors[row.now.in].reduce((sum, n) => sum + n, 0);
+    const fits = groups.some((group) => group.unseen) ? "It has a place." : `It can run on ${count(nodes, "node")}.`;
+    return [...parts, el("h4", {}, verdictOf(row)), el("p", {}, row.now.message ?? fits),
+      el("ul", {}, ...(row.notes ?? []).map((note) => el("li", {}, note))),
+      el("p", { class: "soft" }, "Choose a cell to see why its nodes are in or out.")];
+  }
+  const group = groups[index];
+  for (const [state, when] of [[row.now, row.before ? "after the change" : `on ${group.title}`], [row.before, "before"]]) {
+    if (!state) continue;
+    const cell = cellOf(state, index);
+    parts.push(el("h4", {}, badge(cell.tone, cell.words), when), ...reasons(state, index));
+  }
+  // A node that was searched for comes first.
+  const sought = group.nodes.filter((name) => view.terms.some((term) => name.toLowerCase().includes(term)));
+  const names = [...new Set([...sought, ...group.nodes])], rest = names.length - MOST_NAMES;
+  return [...parts, el("h4", {}, sizeOf(group) || "Nodes that berth has not seen"),
+    el("small", {}, names.slice(0, MOST_NAMES).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "")),
+    el("div", {}, ...group.traits.map((trait) => el("code", {}, trait)))];
+}
+
+function select(row, column, focus = true) {
+  const pageOf = (at) => Math.floor(at / ROWS_A_PAGE), page = pageOf(view.row);
+  view.row = clamp(row, 0, view.rows.length - 1);
+  view.column = clamp(column, -1, view.columns.length - 1);
+  if (pageOf(view.row) === page) drawSelection(); else drawMap();
+  const cell = byId("map").querySelector("[aria-selected]");
+  if (focus) cell?.focus({ preventScroll: true });
+  cell?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function onMapKey(event) {
+  const { row, column } = view, far = event.ctrlKey || event.metaKey;
+  const target = {
+    ArrowUp: [row - 1, column], ArrowDown: [row + 1, column],
+    ArrowLeft: [row, column - 1], ArrowRight: [row, column + 1],
+    PageUp: [row - ROWS_A_PAGE, column], PageDown: [row + ROWS_A_PAGE, column],
+    Home: [far ? 0 : row, -1], End: [far ? Infinity : row, Infinity],
+  }[event.key];
+  if (event.altKey || !(target || event.key === "Enter")) return;
+  event.preventDefault();
+  if (target) return select(...target);
+  const at = view.findings.findIndex((finding) => finding.workload === view.rows[row].id);
+  if (at < 0) return;
+  view.finding = at - (at % FINDINGS_A_PAGE);
+  drawFindings();
+  byId("findings").children[at % FINDINGS_A_PAGE].focus();
+}
+
+// Findings
+
+function drawFindings() {
+  const cards = view.findings.slice(view.finding, view.finding + FINDINGS_A_PAGE).map((finding) =>
+    el("article", { class: `card ${finding.severity}`, tabindex: -1 },
+      el("h3", {}, badge(finding.severity, `${finding.severity} · ${finding.rule}`), finding.message),
+      ...finding.places.map(({ at, code, label }) => el("div", { class: "place" }, el("small", {}, at),
+        code && el("code", {}, code[0], el("mark", {}, code[1]), code[2]), label && el("p", {}, label))),
+      finding.notes.length && el("dl", {}, ...finding.notes.flatMap((note, at) => {
+        const [topic, ...text] = note.split(": ");
+        return [el("dt", {}, finding.notes[at - 1]?.startsWith(`${topic}: `) ? "" : topic), el("dd", {}, text.join(": "))];
+      }))));
+  const none = el("p", { class: "empty" }, data.findings.length ? "No finding matches." : "None.");
+  byId("findings").replaceChildren(...(cards.length ? cards : [none]));
+  drawPager("findings-pager", view.finding, FINDINGS_A_PAGE, view.findings.length);
+}
+
+// The buttons are never replaced or disabled, which would take the keyboard's focus away.
+function makePager(id, what, turn) {
+  const button = (label, text, step) => {
+    const element = el("button", { type: "button", "aria-label": `${label} ${what}` }, text);
+    element.onclick = () => element.getAttribute("aria-disabled") === "true" || turn(step);
+    return element;
+  };
+  byId(id).append(el("span", { role: "status" }), button("Previous", "‹", -1), button("Next", "›", 1));
+}
+
+function drawPager(id, first, size, total) {
+  const [status, previous, next] = byId(id).children;
+  status.textContent = total > size ? `${number(first + 1)}–${number(Math.min(first + size, total))} of ${number(total)}` : "";
+  previous.setAttribute("aria-disabled", first === 0);
+  next.setAttribute("aria-disabled", first + size >= total);
+  previous.hidden = next.hidden = total <= size;
+}
+
+// Search
+
+const words = (...parts) => parts.flat().join("\n").toLowerCase();
+const rowById = new Map(rows.map((row) => [row.id, row]));
+for (const row of rows) row.words = words(row.id, row.source, row.now.verdict);
+for (const group of groups) group.words = words(group.traits, group.nodes);
+for (const finding of data.findings) {
+  const own = words(finding.rule, finding.severity, finding.message, finding.places.map((place) => place.at));
+  const row = rowById.get(finding.workload);
+  finding.words = words(own, finding.workload, row?.now.verdict);
+  if (!row) continue;
+  row.words += `\n${finding.rule}\n${finding.severity}`;
+  row.findings = (row.findings ?? 0) + 1;
+}
+
+// Every word must match. One that names nodes and no workload narrows the columns instead of the rows.
+function applyFilters() {
+  view.terms = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = (terms) => (item) => terms.every((term) => item.words.includes(term));
+  const ofNodes = view.terms.filter((term) => !rows.some(matches([term])) && groups.some(matches([term])));
+  const wanted = matches(view.terms.filter((term) => !ofNodes.includes(term)));
+  const inClass = (row) => !view.classes.size || view.classes.has(row?.class);
+  view.rows = rows.filter((row) => wanted(row) && inClass(row));
+  view.columns = [...groups.keys()].filter((index) => matches(ofNodes)(groups[index]));
+  view.findings = data.findings.filter((finding) => wanted(finding) && inClass(rowById.get(finding.workload)));
+  Object.assign(view, { row: 0, column: -1, finding: 0 });
+  drawMap();
+  drawFindings();
+}
+
+function filterButton([name, label]) {
+  const total = rows.filter((row) => row.class === name).length;
+  const button = el("button", { type: "button", class: name, "aria-pressed": false }, el("b", {}, number(total)), ` ${label}`);
+  button.onclick = () => {
+    if (!view.classes.delete(name)) view.classes.add(name);
+    button.setAttribute("aria-pressed", view.classes.has(name));
+    applyFilters();
+  };
+  return total ? [button] : [];
+}
+
+// Start
+
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  byId("theme").textContent = dark ? "Light" : "Dark";
+  byId("theme").onclick = () => setTheme(!dark);
+}
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+prefersDark.onchange = () => setTheme(prefersDark.matches);
+setTheme(prefersDark.matches);
+
+byId("command").textContent = data.command;
+byId("headline").textContent = data.headline;
+byId("facts").textContent = data.facts.join(" · ");
+byId("steps").append(...data.steps.map((step) => el("li", {}, step)));
+byId("findings-count").textContent = number(data.findings.length);
+byId("unchecked-count").textContent = number(data.unchecked.length);
+byId("unchecked").append(...data.unchecked.map((text) => el("li", {}, text)));
+byId("unchecked-link").hidden = byId("unchecked-section").hidden = !data.unchecked.length;
+byId("map-section").hidden = !rows.length;
+byId("filters").append(...data.classes.flatMap(filterButton));
+makePager("map-pager", "workloads", (step) =>
+  select(view.row - (view.row % ROWS_A_PAGE) + step * ROWS_A_PAGE, view.column, false));
+makePager("findings-pager", "findings", (step) => {
+  view.finding += step * FINDINGS_A_PAGE;
+  drawFindings();
+});
+
+byId("search").oninput = applyFilters;
+byId("search").onkeydown = (event) => {
+  if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  if (view.rows.length) select(view.row, view.column);
+};
+byId("map").onkeydown = onMapKey;
+byId("map").onclick = (event) => {
+  const cell = event.target.closest("tbody :is(th, td)");
+  if (cell) select(cell.parentElement.getAttribute("aria-rowindex") - 2, cell.cellIndex - 1);
+};
+byId("findings").onkeydown = (event) => event.key === "Escape" && view.rows.length && select(view.row, view.column);
+document.onkeydown = (event) => {
+  if (event.key !== "/" || event.target === byId("search") || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  byId("search").select();
+  byId("search").focus();
+};
+applyFilters();

@@ -1,0 +1,92 @@
+"""SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+import os
+import re
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from berth import __version__
+from berth.model.findings import RULES, Finding
+from berth.model.origin import Location
+from berth.report.annotations import error_lines, finding_lines, repository_path
+from berth.report.json import dump
+from berth.report.terminal import inert
+from berth.report.text import summary
+from berth.rules.results import Report
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def render_sarif(report: Report) -> str:
+    notifications = [
+        *(
+            {"level": "error", "message": _message(*error_lines(each)), "locations": _locations(each.location)}
+            for each in report.errors
+        ),
+        *({"level": "warning", "message": _message(f"Not checked: {each}")} for each in report.unchecked),
+        {"level": "note", "message": _message(summary(report))},
+    ]
+    run = {
+        "tool": {"driver": {"name": "berth", "version": __version__, "rules": [_rule(name) for name in RULES]}},
+        "invocations": [{"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        # Suppressed findings are only counted: GitHub would raise an alert for a result with `suppressions` too.
+        "results": [_result(each) for each in report.findings],
+        "properties": {"kubeVersion": report.kube_version, "suppressed": len(report.suppressed)},
+    }
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(name: str) -> dict[str, Any]:
+    rule = RULES[name]
+    page = files("berth.rules").joinpath("pages", f"{name}.md").read_text(encoding="utf-8")
+    return {
+        "id": name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": f"{rule.summary} For examples and cures: berth rules {name}"},
+        "help": {"text": page, "markdown": page},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _result(finding: Finding) -> dict[str, Any]:
+    location = finding.location
+    place = _locations(location)[0] if location else {}
+    if finding.workload:
+        place["logicalLocations"] = [{"fullyQualifiedName": inert(finding.workload), "kind": "resource"}]
+    others = [(location and location.set_at, "the value is set here")]
+    others += [(each.origin.locate(), each.label or "related") for each in finding.related]
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": list(RULES).index(finding.rule),
+        "level": finding.severity,
+        "message": _message(*finding_lines(finding)),
+        "locations": [place] if place else [],
+        "relatedLocations": [
+            {"id": number, **_locations(other)[0], "message": _message(label)}
+            for number, (other, label) in enumerate(others)
+            if other
+        ],
+    }
+
+
+def _locations(location: Location | None) -> list[dict[str, Any]]:
+    if not location:
+        return []
+    path = repository_path(location)
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    physical: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    if location.line:
+        physical["region"] = {"startLine": location.line}
+        if location.column:
+            physical["region"] |= {"startColumn": location.column, "endColumn": location.column + location.width}
+    return [{"physicalLocation": physical}]
+
+
+def _message(*lines: str) -> dict[str, str]:
+    """Even in SARIF's plain text, `[words](target)` is a link."""
+    text = "\n".join(map(inert, lines))
+    return {"text": re.sub(r"[][\\]", r"\\\g<0>", text) if "](" in text else text}
