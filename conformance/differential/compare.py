@@ -1,6 +1,7 @@
 """Holds `berth check --format json` against a recording."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -47,12 +48,14 @@ def difference(real: Outcome, entry: dict, findings: dict[str, str]) -> str | No
     verdict = entry["verdict"]
     excused = (real.may_be_unknown and verdict == "unknown") or (real.by_chance and verdict in ("fits", "unknown"))
     silent = (excused or real.by_chance) and set(rules) <= set(real.rules or [])
+    places = re.search(r"only (\d+) of", findings.get("replicas-unplaced", ""))
     checks = [
         ("verdict", None if excused else real.verdict, verdict),
         ("nodeSelector", real.node_selector, entry["nodeSelector"]),
         ("tolerations", _tolerations(real.tolerations), _tolerations(entry["tolerations"])),
         ("nodes", None if excused else real.nodes, entry["nodes"]),
         ("rules", None if silent else real.rules, rules),
+        ("the number placed", real.placed if places and not real.by_chance else None, places and int(places[1])),
     ]
     for field, expected, said in checks:
         if expected is not None and expected != said:

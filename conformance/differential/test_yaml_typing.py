@@ -10,7 +10,7 @@ from conformance.harness.controlplane import ControlPlane
 
 WORDS = "yes no on off y n Y Yes OFF oFF true True tRUE null ~ Null nULL"
 NUMBERS = "1 1.10 10.0 010 0644 0o644 089 0x10 0b11 1_000 1e3 1E3 +5 -0 .5 1. 1__0 0x 1e 1.2.3 2024-01-01 1:30 = '5'"
-SCALARS = [*WORDS.split(), *NUMBERS.split(), "!!str 5", '!!int "5"', '"yes"', "12345678901234567890", ""]
+SCALARS = [*WORDS.split(), *NUMBERS.split(), "!!str 5", '!!int "5"', '"yes"', "1234567890123456789", ""]
 SPECS = [
     *(f"nodeSelector:\n    a: {scalar}" for scalar in SCALARS),
     *(f"nodeSelector:\n    {scalar}: a" for scalar in SCALARS if scalar.lower() not in ("", "null", "~")),

@@ -31,13 +31,15 @@ def node_requirement(dice):
 
 
 def node_affinity(dice, node_names):
-    def name():
-        return requirement("metadata.name", dice.one("In", "In", "NotIn"), dice.choice(node_names))
+    def names():
+        # Never `In` twice: that term matches nothing, and 1.25.3 then refuses the pod whatever its other terms say.
+        operators = dice.one(["In"], ["In"], ["NotIn"], ["In", "NotIn"], ["NotIn", "NotIn"])
+        return [requirement("metadata.name", operator, dice.choice(node_names)) for operator in operators]
 
     def term():
         if dice.chance(0.08):
             return dice.one({}, {"matchExpressions": []})
-        fields = dice.maybe(0.2, matchFields=dice.several(name, 1, dice.one(1, 1, 2)))
+        fields = dice.maybe(0.2, matchFields=names())
         if fields and dice.chance(0.6):
             return fields
         return {"matchExpressions": dice.several(lambda: node_requirement(dice)), **fields}
@@ -82,8 +84,10 @@ def label_selector(dice):
     return {"labelSelector": selector}
 
 
-def pod_term(dice, selector, namespaces):
-    team = dice.one({}, {"matchLabels": {"team": "red"}}, {"matchExpressions": [requirement("team", "NotIn", "red")]})
+def pod_term(dice, selector, namespaces, negative=True):
+    """`negative` allows a namespaceSelector that also matches a namespace with no labels."""
+    others = [requirement("team", "NotIn", "red"), *([] if negative else [requirement("team", "Exists")])]
+    team = dice.one({}, {"matchLabels": {"team": "red"}}, {"matchExpressions": others})
     named = {"matchLabels": {"kubernetes.io/metadata.name": dice.choice(namespaces)}}
     return {
         **selector,

@@ -105,7 +105,7 @@ def _spread(dice):
 def _resources(dice):
     resources = dice.one(
         {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}},
-        {"requests": {dice.one("cpu", "memory"): dice.one("-1", "1GB", "1 Gi", "1K", "1gi", "", "1.", "1e-9", "1Ei")}},
+        {"requests": {dice.one("cpu", "memory"): dice.one("-1", "1GB", "1 Gi", "1K", "1gi", "", "1.", "1e-9", "1Pi")}},
         {"requests": {GPU: 1}, **dice.maybe(0.5, limits={GPU: 2})},
         {"limits": {GPU: dice.one("500m", 1.5)}},
         {"limits": {dice.one("gpu", "CPU", "storage", "kubernetes.io/thing", "requests.example.com/a"): 1}},

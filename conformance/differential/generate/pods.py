@@ -17,6 +17,7 @@ from conformance.differential.generate.common import (
     ZONE,
     Dice,
     manifest,
+    minor,
 )
 from conformance.differential.generate.mistakes import mistake
 
@@ -44,7 +45,8 @@ def trial(version, seed, pod_count):
     ]
     running = [_running_pod(dice, f"running-{i}", names) for i in range(len(names) * 4)]
     clubs = [f"club-{i}" for i in reversed(range(pod_count))]
-    return Trial(plugins, files, cluster, running, [_pod(dice, f"pod-{i}", names, clubs) for i in range(pod_count)])
+    pods = [_pod(dice, version, f"pod-{i}", names, clubs) for i in range(pod_count)]
+    return Trial(plugins, files, cluster, running, pods)
 
 
 def could_preempt(pod):
@@ -88,7 +90,11 @@ def _running_pod(dice, name, node_names):
     return pod
 
 
-def _pod(dice, name, node_names, clubs):
+def _pod(dice, version, name, node_names, clubs):
+    def term(selector):
+        # From 1.34, what a negative namespaceSelector covers depends on the patch release, which berth is not told.
+        return constraints.pod_term(dice, selector, NAMESPACES, negative=minor(version) < 34)
+
     namespace = dice.choice(BUSY_NAMESPACES if dice.chance(0.7) else ODD_NAMESPACES)
     labels = dice.labels({key: POD_LABELS[key] for key in ("tier", "rev")}, 0.75)
     priority = dice.one("low", "standard", "patient", "patient", "missing", *admission.PREEMPTING_PRIORITIES)
@@ -104,12 +110,14 @@ def _pod(dice, name, node_names, clubs):
     }
     affinity = dice.maybe(0.25, nodeAffinity=constraints.node_affinity(dice, node_names))
     if dice.chance(0.15):
-        terms = dice.several(lambda: constraints.pod_term(dice, constraints.label_selector(dice), NAMESPACES))
+        terms = dice.several(lambda: term(constraints.label_selector(dice)))
         affinity["podAntiAffinity"] = {REQUIRED: terms}
     if dice.chance(0.15):
         if dice.chance(0.4):
             labels["club"] = clubs.pop()
-        affinity["podAffinity"] = {REQUIRED: dice.several(lambda: _attraction(dice, labels), 1, dice.one(1, 1, 2))}
+        affinity["podAffinity"] = {
+            REQUIRED: dice.several(lambda: term(_attraction(dice, labels)), 1, dice.one(1, 1, 2))
+        }
     if affinity:
         spec["affinity"] = affinity
     if dice.chance(0.12):
@@ -118,7 +126,7 @@ def _pod(dice, name, node_names, clubs):
 
 
 def _attraction(dice, labels):
-    """A term that no other pod on trial matches, since berth takes affinity to a sibling in its input as met.
+    """A selector that no other pod on trial matches, since berth takes affinity to a sibling in its input as met.
 
     Only running pods have the label `app`, and each `club` has one pod on trial at most.
     """
@@ -126,4 +134,4 @@ def _attraction(dice, labels):
         selector = {"matchLabels": {"club": labels["club"]}}
     else:
         selector = {"matchExpressions": [constraints.label_requirement(dice, "app", ("In", "In", "Exists"))]}
-    return constraints.pod_term(dice, {"labelSelector": selector}, NAMESPACES)
+    return {"labelSelector": selector}

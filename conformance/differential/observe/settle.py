@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from conformance.differential.generate import storage
 from conformance.differential.generate.common import ZONE, node_terms, requirement
+from conformance.differential.recording import identity
 from conformance.harness.controlplane import Refused
 
 QUIET_SECONDS = 1.0
@@ -36,21 +37,25 @@ def settle(cluster):
 
 
 def _come_to_rest(cluster):
-    last, since = None, 0.0
+    last, since, busy = None, 0.0, []
 
     def at_rest():
-        nonlocal last, since
+        nonlocal last, since, busy
         _provision_volumes(cluster)
         pods = cluster.list("v1", "Pod")
-        waiting = [pod for pod in pods if not _is_final(pod)]
-        for pod in waiting:
+        busy = [pod for pod in pods if not _is_final(pod)]
+        for pod in busy:
             _play_kubelet(cluster, pod)
+        busy = busy or list(_lagging_owners(cluster, _by_namespace(pods)))
         state = [(pod["metadata"]["uid"], node_of(pod)) for pod in pods]
-        if waiting or state != last or not _controllers_agree(cluster, _by_namespace(pods)):
+        if busy or state != last:
             last, since = state, time.monotonic()
         return pods if time.monotonic() - since > QUIET_SECONDS else None
 
-    return cluster.wait_until(at_rest, "the cluster to come to rest", interval=0.25)
+    try:
+        return cluster.wait_until(at_rest, "the cluster to come to rest", interval=0.25)
+    except TimeoutError as error:
+        raise TimeoutError(f"{error}: {[(identity(obj), obj['status']) for obj in busy]}") from None
 
 
 def _is_final(pod):
@@ -58,7 +63,7 @@ def _is_final(pod):
         return False
     if node_of(pod):
         return pod["status"]["phase"] == "Running"
-    refused = any(condition.get("reason") == "Unschedulable" for condition in pod["status"].get("conditions", []))
+    refused = any(condition["status"] == "False" for condition in pod["status"].get("conditions", []))
     return refused and not pod["status"].get("nominatedNodeName")
 
 
@@ -85,8 +90,8 @@ def _provision_volumes(cluster):
             cluster.patch(claim, {"status": bound["status"]}, "status")
 
 
-def _controllers_agree(cluster, pods):
-    """Whether every controller has seen its latest spec and pods, and has made the pods that it means to."""
+def _lagging_owners(cluster, pods):
+    """Those whose controller has yet to see their latest spec and pods, or to make the pods that it means to."""
     for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"):
         for owner in cluster.list("apps/v1", kind):
             status, selector = owner["status"], owner["spec"]["selector"]["matchLabels"]
@@ -103,8 +108,7 @@ def _controllers_agree(cluster, pods):
                 agrees = (status.get("replicas", 0), status.get("availableReplicas", 0)) == (len(own), ready)
                 agrees &= len(own) == owner["spec"]["replicas"] if kind == "ReplicaSet" else bool(own)
             if not agrees or status.get("observedGeneration") != owner["metadata"]["generation"]:
-                return False
-    return True
+                yield owner
 
 
 def _by_namespace(pods):

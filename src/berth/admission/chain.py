@@ -18,7 +18,7 @@ from berth.admission import (
     priority,
     runtime_class,
 )
-from berth.admission.feature_gates import Dropped, drop_gated_fields
+from berth.admission.feature_gates import Dropped, drop_gated_fields, is_within
 from berth.admission.label_keys import merge_label_keys
 from berth.admission.request import RefusedError, Request
 from berth.admission.resource_validation import controller_faults, port_faults, resource_faults
@@ -72,11 +72,11 @@ class Admission(Struct, frozen=True):
 def admit(workload: Workload, pod: Pod, cluster: Cluster) -> Admission:
     """Admits `pod`, which is the workload's template as its controller submits it."""
     version = cluster.version
-    if workload.faults:
-        return Admission(pod, workload.faults)
+    pod, dropped = drop_gated_fields(pod, version)
+    if undecodable := tuple(each for each in workload.faults if not is_within(each.origin, dropped)):
+        return Admission(pod, undecodable)
     if not workload.stored and not version.serves(workload.api_version, workload.kind):
         return Admission(pod, refusal=_unserved(workload, version))
-    pod, dropped = drop_gated_fields(pod, version)
     # A controller's template is validated as written. A bare Pod is validated only once it has been mutated.
     as_written = () if workload.stored else (*_faults(pod, version), *controller_faults(workload))
     if as_written and workload.kind != "Pod":

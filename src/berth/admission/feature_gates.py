@@ -56,6 +56,10 @@ def drop_gated_fields(pod: Pod, version: KubeVersion) -> tuple[Pod, list[Dropped
     return pod, dropped
 
 
+def is_within(origin: Origin, dropped: list[Dropped]) -> bool:
+    return any(origin.route[: len(field.route)] == field.route for _, field in dropped)
+
+
 def _preferences(pod: Pod, drop: Callable[[PodAffinityTerm], PodAffinityTerm]) -> Iterator[Any]:
     for each in pod.preferences:
         yield replace(each, term=drop(each.term)) if isinstance(each.term, PodAffinityTerm) else each

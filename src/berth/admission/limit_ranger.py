@@ -11,6 +11,10 @@ from berth.model.cluster import Limit
 from berth.model.origin import Origin
 from berth.model.pod import Container, Pod
 from berth.model.quantity import UNIT, Amount, Resources, format_quantity
+from berth.model.version import KubeVersion
+
+# Before it, a pod has no total for a resource that one of its containers leaves out.
+_SUMS_WHAT_ONLY_SOME_SET = KubeVersion(27)
 
 
 def admit(pod: Pod, request: Request) -> Pod:
@@ -33,7 +37,10 @@ def admit(pod: Pod, request: Request) -> Pod:
 def validate(pod: Pod, request: Request) -> None:
     # An operator's bare placement block comes with no containers to measure.
     for limit in _limits(request) if pod.containers else ():
-        for holder in {"Container": pod.containers + pod.init_containers, "Pod": (_totals(pod),)}.get(limit.type, ()):
+        for holder in {
+            "Container": pod.containers + pod.init_containers,
+            "Pod": (_totals(pod, request.cluster.version),),
+        }.get(limit.type, ()):
             for reason, origin, bound in _breaches(limit, holder):
                 cause = f"this is outside what {bound.origin.via} allows"
                 raise RefusedError(reason, cause, origin, "bring it within the range", bound.origin, "the bound")
@@ -44,15 +51,23 @@ def _limits(request: Request) -> list[Limit]:
     return [limit for each in ranges if each.namespace == request.namespace for limit in each.limits]
 
 
-def _totals(pod: Pod) -> Container:
+def _totals(pod: Pod, version: KubeVersion) -> Container:
+    def total(pod: Pod) -> Resources:
+        if version < _SUMS_WHAT_ONLY_SOME_SET:
+            shared = set.intersection(*(set(each.requests) for each in pod.containers))
+            counted = (
+                replace(each, requests={name: amount for name, amount in each.requests.items() if name in shared})
+                for each in pod.containers
+            )
+            pod = replace(pod, containers=tuple(counted))
+        return pod.container_requests()
+
     def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
         return tuple(replace(each, requests=each.limits) for each in containers)
 
     limited = replace(pod, containers=as_requests(pod.containers), init_containers=as_requests(pod.init_containers))
     own = pod.resources or Container()
-    return Container(
-        "", pod.container_requests() | own.requests, limited.container_requests() | own.limits, origin=pod.origin
-    )
+    return Container("", total(pod) | own.requests, total(limited) | own.limits, origin=pod.origin)
 
 
 def _breaches(limit: Limit, holder: Container) -> Iterator[tuple[str, Origin, Amount]]:

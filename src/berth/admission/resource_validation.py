@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from berth.model.labels import key_problem
 from berth.model.pod import Container, Pod
-from berth.model.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, UNIT, format_quantity, is_extended
+from berth.model.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, UNIT, format_quantity, is_extended, parse_quantity
 from berth.model.wording import nearest
 from berth.model.workload import Fault, Workload
 
 _STANDARD = (CPU, MEMORY, EPHEMERAL_STORAGE)
+_PROTOCOLS = ("TCP", "UDP", "SCTP")
 
 
 def resource_faults(pod: Pod) -> Iterator[Fault]:
@@ -33,11 +35,21 @@ def resource_faults(pod: Pod) -> Iterator[Fault]:
 
 
 def port_faults(pod: Pod) -> Iterator[Fault]:
+    yield from _ports(pod.containers, pod.host_network)
+    for container in pod.init_containers:  # they run one at a time, so they may share a port
+        yield from _ports((container,), False)
+
+
+def _ports(containers: tuple[Container, ...], host_network: bool) -> Iterator[Fault]:
     taken = set()
-    for port in (port for container in pod.containers for port in container.ports):
+    for port in (port for container in containers for port in container.ports):
         if not 0 <= port.host_port <= 65535:
             yield Fault("a port must be from 1 to 65535", port.origin)
-        elif pod.host_network and port.host_port != port.container_port:
+        elif port.protocol not in _PROTOCOLS:
+            meant = nearest(port.protocol, _PROTOCOLS)
+            message = f"a port's protocol must be TCP, UDP or SCTP, not {port.protocol!r}"
+            yield Fault(message, port.origin, f"write `{meant}`" if meant else "")
+        elif host_network and port.host_port != port.container_port:
             yield Fault("with hostNetwork, hostPort must equal containerPort", port.origin, "remove hostPort")
         elif port.host_port and (held := (port.host_ip, port.protocol, port.host_port)) in taken:
             yield Fault(f"the pod takes host port {port.host_port}/{port.protocol} twice", port.origin)
@@ -80,9 +92,23 @@ def _amounts(container: Container) -> Iterator[Fault]:
                 amount.origin,
                 f"write `{meant}`" if meant else "give its domain, as in nvidia.com/gpu",
             )
+        elif problem := key_problem(name):
+            yield Fault(problem, amount.origin)
+        elif name.startswith("requests.") and "kubernetes.io/" not in name:
+            yield Fault("only a ResourceQuota puts `requests.` before a resource's name", amount.origin, "remove it")
+        elif huge and not _is_whole_pages(name, amount.milli):
+            yield Fault(f"this is not a whole number of pages of {name.removeprefix('hugepages-')}", amount.origin)
         elif (huge or is_extended(name)) and (not limit or limit.milli != amount.milli):
             yield Fault(f"{name} cannot be overcommitted, so it needs a limit equal to its request", amount.origin)
         elif is_extended(name) and amount.milli % UNIT:
             yield Fault(f"{name} must be a whole number", amount.origin)
         elif huge and not {CPU, MEMORY} & (container.requests | container.limits).keys():
             yield Fault("huge pages need a cpu or memory request beside them", amount.origin)
+
+
+def _is_whole_pages(resource: str, milli: int) -> bool:
+    try:
+        page = parse_quantity(resource.removeprefix("hugepages-"))
+    except ValueError:
+        return False
+    return page > 0 and milli % page == 0

@@ -112,6 +112,11 @@ def _selector(selector: LabelSelector | None, version: KubeVersion) -> Iterator[
         yield from _requirement(each, _SET_OPERATORS, in_match_labels or version.has(Feature.SELECTOR_VALUES_VALIDATED))
 
 
+def unparsable(selector: LabelSelector | None) -> Fault | None:
+    """A fault that keeps the scheduler from reading a selector, whether or not the API server lets it through."""
+    return next((fault for each in selector or () for fault in _requirement(each, _SET_OPERATORS, True)), None)
+
+
 def _label_keys(
     field: str, keys: tuple[str, ...], holder: PodAffinityTerm | SpreadConstraint, clashing: Iterable[str]
 ) -> Iterator[Fault]:

@@ -14,6 +14,7 @@ from berth.scheduling.filters import (
     node_resources_fit,
     node_unschedulable,
     pod_topology_spread,
+    selector_parsing,
     taint_toleration,
     volume_binding,
 )
@@ -28,6 +29,7 @@ SCHEDULER: tuple[Filter, ...] = (
     node_ports.constraints,
     node_resources_fit.constraints,
     volume_binding.constraints,
+    selector_parsing.constraints,
     pod_topology_spread.constraints,
     inter_pod_affinity.constraints,
 )

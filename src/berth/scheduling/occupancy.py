@@ -68,7 +68,8 @@ class Occupancy:
 
     def __init__(self, nodes: NodeIndex, pods: Iterable[RunningPod]) -> None:
         self.nodes = nodes
-        self.ports: dict[tuple[str, int], Counter[tuple[str, int]]] = defaultdict(Counter)  # of address and position
+        # By protocol and port: the address, whether a sidecar holds it, and the position.
+        self.ports: dict[tuple[str, int], Counter[tuple[str, bool, int]]] = defaultdict(Counter)
         self.claims: Counter[tuple[str, str]] = Counter()
         self._used: dict[str, list[int]] = defaultdict(lambda: [0] * len(nodes.nodes))
         self._rooms: dict[str, Room] = {}
@@ -127,7 +128,8 @@ class Occupancy:
                 ):
                     update(repeller.positions, position)
             for port in footprint.host_ports:
-                self.ports[port.protocol, port.host_port][port.host_ip, position] += sign
+                of_sidecar = "initContainers" in port.origin.route
+                self.ports[port.protocol, port.host_port][port.host_ip, of_sidecar, position] += sign
             for claim in pod.claims:
                 self.claims[pod.namespace, claim] += sign
 

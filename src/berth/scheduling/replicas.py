@@ -85,27 +85,30 @@ def _ordinals(
     if not context.cluster.claims or pod.node_name or pod.scheduler_name:
         return None
     usable = usable_nodes(shared, nodes).possible
-    sharing: Counter[int] = Counter()  # the pods so far whose claims leave them the same nodes
+    crowding = [each for each in shared if not isinstance(each, Spread)]
+    placed: Counter[int] = Counter()  # the pods so far, by the nodes that their claims leave them
+    confined: dict[int, int] = {}  # for each of those sets of nodes, how many pods cannot go outside it
     stuck: list[Shortfall] = []
-    for ordinal in _range(workload, first, context):
+    for ordinal in _range(workload, first, context) if usable else ():
         own = tuple(volume_binding.constraints(replace(pod, volumes=_claims(workload, ordinal)), context))
-        mask = usable & meeting(own, nodes).possible
-        sharing[mask] += 1
-        if mask == usable and usable:
-            continue
-        if not mask and own and usable:
+        if not (mask := usable & meeting(own, nodes).possible):
             limit = next(by_failures(own, usable))[1][0]
             node = nodes.first(usable & ~limit.nodes.possible)
-            stuck.append(
-                Shortfall(
-                    ordinal - first, limit, f"for {workload.name}-{ordinal}, {limit.lack(node)}", limit.cure(node)
-                )
-            )
-        elif mask and (
-            short := shortfall([each for each in shared if not isinstance(each, Spread)], mask, sharing[mask], context)
-        ):
+            why = f"for {workload.name}-{ordinal}, {limit.lack(node)}"
+            stuck.append(Shortfall(ordinal - first, limit, why, limit.cure(node)))
+            continue
+        if mask not in confined:
+            confined[mask] = sum(pods for other, pods in placed.items() if other & mask == other)
+        around = [other for other in confined if other & mask == mask]
+        shorts = (shortfall(crowding, other, confined[other] + 1, context) for other in around if confined[other])
+        if short := next(filter(None, shorts), None):
             why = f"the volumes of {workload.name}-{ordinal} and an earlier pod need the same nodes, but {short.why}"
-            stuck.append(replace(short, places=ordinal - first, why=why))
+            # If its claims leave it every node, they are not the cause.
+            stuck.append(replace(short, places=ordinal - first, why=short.why if mask == usable else why))
+            continue
+        placed[mask] += 1
+        for other in around:
+            confined[other] += 1
     if not stuck:
         return None
     return stuck[0] if workload.ordered else replace(stuck[0], places=workload.replicas - len(stuck))

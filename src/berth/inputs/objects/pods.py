@@ -9,7 +9,7 @@ from berth.inputs.fields import Field
 from berth.inputs.objects import placement
 from berth.inputs.objects.placement import AFFINITY_KINDS, REQUIRED
 from berth.model.origin import Text
-from berth.model.pod import ANY_ADDRESS, ClaimSpec, Container, Pod, Port, Volume
+from berth.model.pod import ClaimSpec, Container, Pod, Port, Volume
 
 
 def decode_pod(spec: Field, namespace: str, labels: dict[str, str]) -> Pod:
@@ -56,9 +56,8 @@ def _containers(field: Field) -> tuple[Container, ...]:
     )
 
 
-def _pod_resources(field: Field) -> Container | None:
-    requests, limits = field["requests"].resources(), field["limits"].resources()
-    return Container("", requests, limits, origin=field.origin) if requests or limits else None
+def _pod_resources(field: Field) -> Container:
+    return Container("", field["requests"].resources(), field["limits"].resources(), origin=field.origin)
 
 
 def _port(field: Field) -> Port:
@@ -67,7 +66,7 @@ def _port(field: Field) -> Port:
         field["containerPort"].integer(),
         host_port.integer(),
         field["protocol"].text() or "TCP",
-        field["hostIP"].text() or ANY_ADDRESS,
+        field["hostIP"].text(),  # validation tells an omitted address from 0.0.0.0
         host_port.origin if host_port.present else field.origin,
     )
 

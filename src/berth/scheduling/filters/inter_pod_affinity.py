@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from berth.model.labels import HOSTNAME, describe_selector, selects
 from berth.model.node import Node
 from berth.model.origin import NOWHERE
 from berth.model.pod import Pod, PodAffinityTerm
+from berth.model.version import KubeVersion
 from berth.model.workload import WorkloadKey
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import NodeSet
 
 _PREFER = "make the term preferredDuringSchedulingIgnoredDuringExecution"
 _NAME_LABEL = "kubernetes.io/metadata.name"
+_MAY_MISREAD_NAMESPACES = KubeVersion(34)
+_MISREADING = (
+    "the scheduler's patch release, as some read a namespaceSelector with only NotIn or DoesNotExist as every "
+    "namespace (kubernetes/kubernetes#141526); select the namespaces with In"
+)
 
 
 class Near(Constraint, frozen=True):
@@ -21,6 +29,7 @@ class Near(Constraint, frozen=True):
 
     term: PodAffinityTerm
     first_of_its_kind: bool  # so its replicas must follow wherever the first one goes
+    hinge: str = ""
 
     def need(self) -> str:
         return f"the same {self.term.topology_key} as a pod with {describe_selector(self.term.selector)}"
@@ -36,12 +45,16 @@ class Near(Constraint, frozen=True):
     def cure(self, node: Node) -> str:
         return f"run such a pod first, or {_PREFER}"
 
+    def doubt(self) -> str:
+        return self.hinge
+
 
 class Apart(Constraint, frozen=True):
     plugin = "InterPodAffinity"
 
     term: PodAffinityTerm
     repels_itself: bool
+    hinge: str = ""
 
     def need(self) -> str:
         return f"a {self.term.topology_key} with no pod that has {describe_selector(self.term.selector)}"
@@ -51,6 +64,9 @@ class Apart(Constraint, frozen=True):
 
     def cure(self, node: Node) -> str:
         return _PREFER
+
+    def doubt(self) -> str:
+        return self.hinge
 
 
 class Repelled(Constraint, frozen=True):
@@ -74,6 +90,33 @@ class Repelled(Constraint, frozen=True):
 
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
+    nodes, own = context.nodes, _own_terms(pod, context)
+    if context.cluster.version >= _MAY_MISREAD_NAMESPACES and (misread := _as_misread(pod)):
+        for each, other in zip(own, _own_terms(misread, context), strict=True):
+            either_way = NodeSet(each.nodes.certain & other.nodes.certain, each.nodes.possible | other.nodes.possible)
+            yield each if each.nodes == other.nodes else replace(each, nodes=either_way, hinge=_MISREADING)
+    else:
+        yield from own
+    for repeller in context.obstacles.repellers(pod.labels):
+        if _reaches(repeller.term, repeller.owner[1], pod.namespace, context):
+            taken = nodes.around(repeller.term.topology_key, repeller.positions)
+            yield Repelled(NOWHERE, nodes.everywhere.without(taken), repeller.term, repeller.owner)
+
+
+def _as_misread(pod: Pod) -> Pod | None:
+    """Some patch releases take a namespaceSelector that matches no labels at all to cover every namespace."""
+
+    def widened(terms: tuple[PodAffinityTerm, ...]) -> tuple[PodAffinityTerm, ...]:
+        return tuple(
+            replace(each, namespace_selector=()) if selects(each.namespace_selector, {}) else each for each in terms
+        )
+
+    if not any(each.namespace_selector for each in pod.pod_affinity + pod.pod_anti_affinity):
+        return None
+    return replace(pod, pod_affinity=widened(pod.pod_affinity), pod_anti_affinity=widened(pod.pod_anti_affinity))
+
+
+def _own_terms(pod: Pod, context: Context) -> Iterator[Near | Apart]:
     nodes = context.nodes
     if pod.pod_affinity:
         yield from _affinity(pod, context)
@@ -88,13 +131,9 @@ def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
         )
         repels_itself = selects(term.selector, pod.labels) and _reaches(term, pod.namespace, pod.namespace, context)
         yield Apart(term.origin, nodes.everywhere.without(taken), term, repels_itself)
-    for repeller in context.obstacles.repellers(pod.labels):
-        if _reaches(repeller.term, repeller.owner[1], pod.namespace, context):
-            taken = nodes.around(repeller.term.topology_key, repeller.positions)
-            yield Repelled(NOWHERE, nodes.everywhere.without(taken), repeller.term, repeller.owner)
 
 
-def _affinity(pod: Pod, context: Context) -> Iterator[Constraint]:
+def _affinity(pod: Pod, context: Context) -> Iterator[Near]:
     """One and the same pod must match every term."""
     nodes, terms = context.nodes, pod.pod_affinity
 

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from berth.model.node import Node
 from berth.model.pod import ANY_ADDRESS, Pod, Port
+from berth.model.version import KubeVersion
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import mask_of
+
+_SIDECARS_HOLD_PORTS = KubeVersion(34)
+_EVERY_ADDRESS = ("", ANY_ADDRESS)
 
 
 class FreePort(Constraint, frozen=True):
@@ -26,11 +32,18 @@ class FreePort(Constraint, frozen=True):
 
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
+    sidecars_count = context.cluster.version >= _SIDECARS_HOLD_PORTS
+    if pod.init_containers and not sidecars_count:
+        pod = replace(pod, init_containers=())
     for port in pod.host_ports():
         held = context.obstacles.ports.get((port.protocol, port.host_port), {}).items()
         taken = mask_of(
             position
-            for (ip, position), pods in held
-            if pods and (ip == port.host_ip or ANY_ADDRESS in (ip, port.host_ip))
+            for (ip, of_sidecar, position), pods in held
+            if pods and (sidecars_count or not of_sidecar) and _overlap(ip, port.host_ip)
         )
         yield FreePort(port.origin, context.nodes.everywhere.without(taken), port)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one == other or one in _EVERY_ADDRESS or other in _EVERY_ADDRESS

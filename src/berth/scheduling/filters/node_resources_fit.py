@@ -1,4 +1,4 @@
-"""NodeResourcesFit. Only the resources that a pod requests are checked."""
+"""NodeResourcesFit."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from berth.model.node import Node
 from berth.model.pod import Pod
-from berth.model.quantity import PODS, format_quantity
-from berth.model.version import Feature
+from berth.model.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, Resources, format_quantity
+from berth.model.version import Feature, KubeVersion
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import NodeSet
+
+_CHECKS_ONLY_WHAT_IS_REQUESTED = KubeVersion(27)
 
 
 class Fit(Constraint, frozen=True):
@@ -52,11 +54,39 @@ class Fit(Constraint, frozen=True):
         return f"whether a DRA driver can supply {self.resource}, which berth does not model" if self.from_dra else ""
 
 
+class NotOvercommitted(Constraint, frozen=True):
+    plugin = "NodeResourcesFit"
+
+    resource: str
+
+    def need(self) -> str:
+        return f"a node that is not overcommitted on {self.resource}"
+
+    def lack(self, node: Node) -> str:
+        return f"running pods request more {self.resource} than is allocatable"
+
+    def cure(self, node: Node) -> str:
+        return "move other pods away, or add a node"
+
+
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
-    cluster = context.cluster
-    for resource, amount in pod.requests().items():
+    cluster, requests = context.cluster, pod.requests()
+    if cluster.version < _CHECKS_ONLY_WHAT_IS_REQUESTED:
+        yield from _unrequested(pod, requests, context)
+    for resource, amount in requests.items():
         mask = context.obstacles.room(resource).at_least(amount.milli)
         from_dra = resource in cluster.dra_resources and cluster.version.has(Feature.DRA_EXTENDED_RESOURCES)
         yield Fit(
             amount.origin, NodeSet(mask, context.nodes.all if from_dra else mask), resource, amount.milli, from_dra
         )
+
+
+def _unrequested(pod: Pod, requests: Resources, context: Context) -> Iterator[Constraint]:
+    """Once a pod requests anything, older schedulers compare even its requests of zero with what is left."""
+    standard = (CPU, MEMORY, EPHEMERAL_STORAGE)
+    others = [name for name in pod.container_requests() if name not in standard]
+    if not others and requests.keys().isdisjoint(standard):
+        return
+    for resource in (*standard, *others):
+        if resource not in requests and (mask := context.obstacles.room(resource).at_least(0)) != context.nodes.all:
+            yield NotOvercommitted(pod.origin, NodeSet(mask, mask), resource)

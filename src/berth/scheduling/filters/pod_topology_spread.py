@@ -11,7 +11,7 @@ from berth.model.pod import Pod, SpreadConstraint
 from berth.model.version import Feature
 from berth.scheduling.constraint import Constraint, Context, meeting
 from berth.scheduling.filters import node_affinity, taint_toleration
-from berth.scheduling.nodes import NodeSet, mask_of
+from berth.scheduling.nodes import NodeSet
 from berth.scheduling.occupancy import Occupancy
 
 
@@ -77,7 +77,9 @@ def _counts(spread: SpreadConstraint, pod: Pod, eligible: int, occupancy: Occupa
     groups = () if _counts_nothing(spread, context) else occupancy.groups(spread.selector)
     positions = [position for group in groups if group.namespace == pod.namespace for position in group.running]
     if positions and not context.cluster.version.has(Feature.SPREAD_SKIPS_EXCLUDED_NODES):
-        eligible = mask_of(each for each in set(positions) if nodes.around(key, [each]) & eligible)
+        # Every node of an eligible domain counts, and one without the key passes for one whose value is empty.
+        values = (nodes.nodes[each].labels.get(key, "") for each in positions)
+        return Counter(value for value in values if nodes.values(key).get(value, 0) & eligible)
     return Counter(
         value for each in positions if eligible >> each & 1 and (value := nodes.nodes[each].labels.get(key)) is not None
     )

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from berth.model.cluster import PersistentVolume, StorageClass
 from berth.model.labels import selects
@@ -39,15 +42,17 @@ class Claimed(Constraint, frozen=True):
 
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
-    for volume in pod.volumes:
-        claim = context.cluster.claims.get((pod.namespace, volume.claim))
-        if not (spec := claim.spec if claim else volume.template):
+    claims = [(volume, context.cluster.claims.get((pod.namespace, volume.claim))) for volume in pod.volumes]
+    specs = [(volume, claim, claim.spec if claim else volume.template) for volume, claim in claims]
+    chosen_for: dict[str, dict[str, int]] = defaultdict(dict)  # by volume and claim, the nodes where the two are paired
+    for volume, claim, spec in sorted(specs, key=lambda each: each[2].size if each[2] else 0):
+        if not spec:
             yield _missing("PersistentVolumeClaim", volume.claim, volume, context)
             continue
         if bound := context.cluster.volumes.get(spec.volume_name):
             yield from _bound(volume, bound, context)
         elif not spec.volume_name:
-            yield from _unbound(volume, spec, pod.namespace, context)
+            yield from _unbound(volume, spec, pod.namespace, chosen_for, bool(claim and claim.selected_node), context)
         elif "PersistentVolume" in context.cluster.shown:
             yield _missing("PersistentVolume", spec.volume_name, volume, context)
         if (
@@ -80,7 +85,7 @@ def _missing(kind: str, name: str, volume: Volume, context: Context) -> Constrai
 def _bound(volume: Volume, bound: PersistentVolume, context: Context) -> Iterator[Constraint]:
     places = [(str(each), each.origin, nodes) for each, nodes in zones(bound, context)]
     if affinity := bound.node_affinity:
-        places.append((str(affinity), affinity.origin, context.nodes.selected_by(affinity)))
+        places.append((str(affinity), affinity.origin, _reach(bound, context)))
     for place, source, nodes in places:
         fact = f"volume {bound.name} is tied to {place}"
         yield Claimed(
@@ -93,7 +98,36 @@ def _bound(volume: Volume, bound: PersistentVolume, context: Context) -> Iterato
         )
 
 
-def _unbound(volume: Volume, spec: ClaimSpec, namespace: str, context: Context) -> Iterator[Constraint]:
+def _reach(volume: PersistentVolume, context: Context) -> NodeSet:
+    """A volume's affinity is shown only the node's labels, so its `matchFields` always hold."""
+    nodes = context.nodes
+    if not (affinity := volume.node_affinity) or any(term.fields and not term.expressions for term in affinity.terms):
+        return nodes.everywhere
+    return nodes.selected_by(replace(affinity, terms=tuple(replace(term, fields=()) for term in affinity.terms)))
+
+
+def _pair(
+    claim: str, matches: list[PersistentVolume], chosen_for: dict[str, dict[str, int]], context: Context
+) -> NodeSet:
+    """On each node, a claim takes the smallest volume that the pod's smaller claims have left."""
+    nodes = NO_NODES
+    for each in sorted(matches, key=lambda each: each.size):
+        free = _reach(each, context).without(
+            sum(mask for other, mask in chosen_for[each.name].items() if other != claim)
+        )
+        chosen_for[each.name][claim] = free.certain & ~nodes.certain
+        nodes = nodes.either(free)
+    return nodes
+
+
+def _unbound(
+    volume: Volume,
+    spec: ClaimSpec,
+    namespace: str,
+    chosen_for: dict[str, dict[str, int]],
+    being_made: bool,
+    context: Context,
+) -> Iterator[Constraint]:
     cluster, everywhere = context.cluster, context.nodes.everywhere
     name = spec.storage_class.value if spec.storage_class else _default_class(context)
     storage_class = cluster.storage_classes.get(name)
@@ -101,9 +135,8 @@ def _unbound(volume: Volume, spec: ClaimSpec, namespace: str, context: Context) 
         return
     claim = volume.claim or volume.name
     matches = [each for each in cluster.volumes.values() if _can_bind(each, spec, name, (namespace, volume.claim))]
-    nodes = NO_NODES
-    for each in matches:
-        nodes = nodes.either(context.nodes.selected_by(each.node_affinity) if each.node_affinity else everywhere)
+    matches = [] if being_made else [each for each in matches if each.claim] or matches
+    nodes = _pair(claim, matches, chosen_for, context)
     if storage_class and storage_class.provisions:
         if allowed := storage_class.allowed_topologies:
             fact, remedy = (
