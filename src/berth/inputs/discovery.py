@@ -12,12 +12,14 @@ from berth.inputs.source import unreadable
 SUFFIXES = (".yaml", ".yml", ".json")
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 CHART_FILE = "Chart.yaml"
+ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 _NEVER_ENTERED = ("node_modules", "__pycache__")
 
 
 class Found(NamedTuple):
     path: str
-    kind: Literal["file", "chart", "kustomization"]
+    # In a folder, an `archive` may be any old release, and a `part` is a file that lies beside a kustomization.
+    kind: Literal["file", "chart", "kustomization", "archive", "part"]
 
 
 def walk(path: str | os.PathLike[str], exclude: Sequence[str] = (), whole_inputs: bool = True) -> Iterator[Found]:
@@ -27,7 +29,7 @@ def walk(path: str | os.PathLike[str], exclude: Sequence[str] = (), whole_inputs
     """
     top = os.fspath(path)
     if not os.path.isdir(top):
-        yield Found(top, "file")
+        yield _named(top) if whole_inputs else Found(top, "file")
         return
     seen = set()
 
@@ -48,14 +50,27 @@ def walk(path: str | os.PathLike[str], exclude: Sequence[str] = (), whole_inputs
         if whole_inputs and CHART_FILE in files:
             folders.clear()
             yield Found(os.path.normpath(folder), "chart")
-        elif whole_inputs and any(name in files for name in KUSTOMIZATION_FILES):
+            continue
+        kustomized = whole_inputs and any(name in files for name in KUSTOMIZATION_FILES)
+        if kustomized and kept([name for name in files if name in KUSTOMIZATION_FILES]):
             yield Found(os.path.normpath(folder), "kustomization")
-        else:
-            paths = (
-                os.path.normpath(os.path.join(folder, name)) for name in kept(files) if name.lower().endswith(SUFFIXES)
-            )
+        for name in kept(files):
+            each = os.path.normpath(os.path.join(folder, name))
+            if whole_inputs and name.endswith(ARCHIVE_SUFFIXES):
+                yield Found(each, "archive")
+            elif not name.lower().endswith(SUFFIXES) or (kustomized and name in KUSTOMIZATION_FILES):
+                continue
             # A pipe or device with such a name would never end.
-            yield from (Found(each, "file") for each in paths if os.path.isfile(each) or not os.path.exists(each))
+            elif os.path.isfile(each) or not os.path.exists(each):
+                yield Found(each, "part" if kustomized else "file")
+
+
+def _named(path: str) -> Found:
+    """The file that defines a chart or kustomization stands for it."""
+    folder, name = os.path.split(path)
+    if name in (CHART_FILE, *KUSTOMIZATION_FILES) and os.path.isfile(path):
+        return Found(os.path.normpath(folder), "chart" if name == CHART_FILE else "kustomization")
+    return Found(path, "chart" if name.endswith(ARCHIVE_SUFFIXES) else "file")
 
 
 def is_excluded(path: str, top: str, globs: Sequence[str]) -> bool:

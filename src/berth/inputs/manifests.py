@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy, deepcopy
 
 from msgspec import Struct
 
@@ -38,6 +40,13 @@ _DEFERRED = {
     ("argoproj.io", "ApplicationSet"),
     ("helm.cattle.io", "HelmChart"),
 }
+_PASSED_OVER = {
+    "archive": ("archive", "(name a packaged chart to check it)"),
+    "library": ("chart", "of type library"),
+    "empty": ("chart", "with nothing to render from these values"),
+    "component": ("component", "that no kustomization here uses"),
+    "part": ("file", "beside a kustomization, and not used by it"),
+}
 
 
 class ReadOptions(Struct, frozen=True):
@@ -58,6 +67,10 @@ class Manifests:
         self.findings: list[Finding] = []
         self.errors: list[InputError] = []  # a broken file does not stop the others
         self.skipped_files: list[str] = []
+        self.charts: list[str] = []
+        self._values: list[Source] = []
+        self._passed_over: dict[str, list[str]] = {reason: [] for reason in _PASSED_OVER}
+        self._unreviewed: list[str] = []
         self._workloads: list[Workload] = []
         self._deferred: list[str] = []
         self._finished = self._nodes = 0
@@ -68,7 +81,10 @@ class Manifests:
 
     @property
     def unchecked(self) -> list[str]:
-        notes = []
+        notes = list(self._unreviewed)
+        for reason, (noun, why) in _PASSED_OVER.items():
+            if paths := self._passed_over[reason]:
+                notes.append(f"skipped {count(len(paths), noun)} {why}: {listing(paths)}")
         if self._deferred:
             notes.append(f"{listing(self._deferred)}: render what they deploy, and check that")
         if skipped := self.skipped_files:
@@ -80,21 +96,35 @@ class Manifests:
         return notes
 
     def read(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        found: dict[str, tuple[Found, bool]] = {}
-        for path in paths:
-            named = not os.path.isdir(path)
-            try:
-                for each in walk(path, self.options.exclude):
-                    real = os.path.realpath(each.path)
-                    if named or real not in self.options.other_inputs:
-                        found.setdefault(real, (each, named))
-            except InputError as error:
-                self.errors.append(error)
-        for each, named in found.values():
-            try:
-                self._read_file(Source.read(each.path), named)
-            except InputError as error:
-                self.errors.append(error)
+        self.read_all_but_charts(paths)
+        self._read_charts(self.options.version, review=True)
+
+    def read_all_but_charts(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        """What is the same on every Kubernetes version. Raises InputError if there are values and no chart."""
+        found, named = self._find(paths)
+        self.charts = [each.path for each in found.values() if each.kind == "chart"]
+        if self.charts:
+            self._values = [Source.read(path) for path in self.options.values]
+        elif (self.options.values or self.options.set_values) and not self.errors:
+            hint = "name the chart's folder or archive; a manifest needs no -f"
+            raise InputError("-f and --set are for Helm charts, and there is none among the paths", hint=hint)
+        used = self._read_kustomizations([each.path for each in found.values() if each.kind == "kustomization"], named)
+        for real, each in found.items():
+            if real in used:
+                continue
+            if each.kind == "file":
+                with self._recording_errors():
+                    self._read_file(Source.read(each.path), real in named)
+            elif each.kind in ("archive", "part"):
+                self._passed_over[each.kind].append(each.path)
+
+    def with_charts(self, version: KubeVersion, review: bool) -> Manifests:
+        """A copy that also has the charts, rendered for this version. With `review`, their values are checked."""
+        other = copy(self)
+        vars(other).update({name: list(value) for name, value in vars(self).items() if isinstance(value, list)})
+        other._passed_over = deepcopy(self._passed_over)
+        other._read_charts(version, review)
+        return other
 
     def add_documents(self, documents: Iterable[Document]) -> int:
         """Returns how many Kubernetes objects they held."""
@@ -110,6 +140,66 @@ class Manifests:
                 self.errors.append(error_in_type)
                 total += 1
         return total
+
+    def _find(self, paths: Iterable[str | os.PathLike[str]]) -> tuple[dict[str, Found], set[str]]:
+        """Each input by its real path, and the real paths of those that were named rather than come upon."""
+        found: dict[str, Found] = {}
+        named = set()
+        for path in paths:
+            with self._recording_errors():
+                for each in walk(path, self.options.exclude):
+                    real = os.path.realpath(each.path)
+                    if not os.path.isdir(path) or real == os.path.realpath(path):
+                        named.add(real)
+                        found[real] = each
+                    elif real not in self.options.other_inputs:
+                        found.setdefault(real, each)
+        return found, named
+
+    def _read_kustomizations(self, folders: list[str], named: set[str]) -> set[str]:
+        """Returns the real paths of everything that they are made of."""
+        if not folders:
+            return set()
+        from berth.inputs.kustomize import Kustomization, outermost
+
+        every = [Kustomization(folder) for folder in folders]
+        for each in outermost(every, named):
+            if each.is_component and each.real not in named:
+                self._passed_over["component"].append(each.folder)
+                continue
+            with self._recording_errors():
+                self.add_documents(each.build())
+        return {real for each in every for real in each.uses}
+
+    def _read_charts(self, version: KubeVersion, review: bool) -> None:
+        if not self.charts:
+            return
+        from berth.inputs import helm
+        from berth.inputs.helm import settings
+
+        options, releases, earlier_errors = self.options, [], len(self.errors)
+        for path in self.charts:
+            with self._recording_errors():
+                if (chart := helm.Chart.open(path)).metadata["type"].value == "library":
+                    self._passed_over["library"].append(path)
+                    continue
+                release = helm.Release(chart, self._values, options.set_values, version, options.namespace)
+                if not self.add_documents(helm.documents(release)):
+                    self._passed_over["empty"].append(path)
+                releases.append(release)
+        if review and releases and (options.values or options.set_values):
+            with self._recording_errors():
+                findings, self._unreviewed = settings.review(releases, len(self.errors) == earlier_errors)
+                self.findings += findings
+
+    @contextmanager
+    def _recording_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            # A missing program is told once, however many inputs need it.
+            if error.location or all(error.message != each.message for each in self.errors):
+                self.errors.append(error)
 
     def _read_file(self, source: Source, named: bool) -> None:
         try:

@@ -59,6 +59,11 @@ def run(command: Sequence[str], subject: str) -> bytes:
     return output
 
 
+def shortened(message: str, most: int = 500) -> str:
+    """These programs wrap an error in each step that led to it, so its two ends say the most."""
+    return message if len(message) <= most else f"{message[: most // 2]} ... {message[-most // 2 :]}"
+
+
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """With its children: kustomize runs git for a remote base."""
     with suppress(ProcessLookupError):

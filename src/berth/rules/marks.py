@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from berth.inputs.rendered import Rendered
 from berth.model.findings import RULES, Finding, Mark, Severity
 from berth.model.origin import Origin
 from berth.model.workload import Workload
@@ -31,6 +32,8 @@ def about(
 
 def fix_command(origin: Origin) -> str:
     """The `berth fix` that mends this line."""
+    if isinstance(origin.document, Rendered):
+        return origin.document.fix_command(origin.route)
     location = origin.locate()
     if not location or location.file.startswith("<"):
         return "berth fix -"

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from berth.inputs.documents import Document, read_documents
-from berth.inputs.helm.command import helm_template
+from berth.inputs.documents import Document
+from berth.inputs.helm.chart import Chart
+from berth.inputs.helm.release import Release
+from berth.inputs.helm.tracing import ChartDocument
 from berth.inputs.source import Source
 from berth.model.version import NEWEST, KubeVersion
+
+__all__ = ["Chart", "Release", "documents", "template"]
 
 
 def template(
@@ -20,4 +24,8 @@ def template(
     namespace: str = "default",
 ) -> list[Document]:
     """What a chart's folder or archive renders. No cluster is contacted. Raises InputError."""
-    return list(read_documents(Source(str(chart), helm_template(chart, values, set_values, version, namespace))))
+    return documents(Release(Chart.open(str(chart)), values, set_values, version, namespace))
+
+
+def documents(release: Release) -> list[Document]:
+    return [ChartDocument(each, name, release) for name, each in release.output]

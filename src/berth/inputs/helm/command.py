@@ -21,7 +21,6 @@ _KINDS = (
     ("batch/v1beta1", "CronJob"),
 )
 _LAST_PATCH = 99
-_MOST_CHARACTERS = 500
 
 
 class UnsupportedVersion(InputError):
@@ -64,6 +63,4 @@ def _explained(message: str, chart: Path) -> InputError:
         message, hint = f"it lacks its dependencies: {missing[1]}", f"run: helm dependency build {chart}"
     elif "execution error" in message or "schema" in message:
         hint = "give the values that it needs with -f or --set"
-    if len(message) > _MOST_CHARACTERS:
-        message = f"{message[: _MOST_CHARACTERS // 2]} ... {message[-_MOST_CHARACTERS // 2 :]}"
-    return InputError(f"helm cannot render this chart: {message}", Location(str(chart)), hint)
+    return InputError(f"helm cannot render this chart: {programs.shortened(message)}", Location(str(chart)), hint)

@@ -1,0 +1,139 @@
+"""`berth check --matrix`."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Unpack
+
+from berth.api.check import judge_scene
+from berth.api.options import Options, Paths, Strings, as_list, check_names
+from berth.api.scene import Scene, collector_paused, load_cluster
+from berth.inputs.helm.command import UnsupportedVersion
+from berth.inputs.manifests import Manifests, ReadOptions
+from berth.inputs.source import display_name
+from berth.inputs.variables import find_variables
+from berth.model.distributions import DISTRIBUTIONS
+from berth.model.errors import InputError
+from berth.model.findings import Finding
+from berth.model.labels import is_dns_label
+from berth.model.variables import Variables
+from berth.model.version import NEWEST, OLDEST, KubeVersion
+from berth.model.wording import listing
+from berth.rules.matrix import Cell, Matrix, Row, spans
+
+_CLUSTER_FLAGS = ("cluster", "live", "kubeconfig", "context", "probe_admission", "inventory")
+
+
+def matrix(paths: Paths, *, versions: Strings = (), distributions: Strings = (), **options: Unpack[Options]) -> Matrix:
+    """Each workload on the reference cluster of each version and distribution; by default, all that berth knows.
+
+    Charts are rendered for each version. Raises InputError if there is nothing to check.
+    """
+    check_names(options)
+    if given := [f"--{name.replace('_', '-')}" for name in _CLUSTER_FLAGS if options.get(name)]:
+        hint = "leave out --matrix to check your own cluster, or try berth plan --upgrade"
+        raise InputError(f"--matrix uses the reference clusters, so it takes no {listing(given, last='or')}", hint=hint)
+    if not (names := as_list(paths)):
+        raise InputError("nothing to check", hint="name a manifest, folder, chart or kustomization")
+    asked = map(KubeVersion.parse, as_list(versions) or as_list(options.get("kube_version")))
+    chosen = sorted(set(asked)) or [KubeVersion(minor) for minor in range(OLDEST.minor, NEWEST.minor + 1)]
+    kinds = list(dict.fromkeys(as_list(distributions) or as_list(options.get("distribution")) or DISTRIBUTIONS))
+    table = _Table(chosen, kinds, options, find_variables(options.get("vars")))
+    with collector_paused():
+        for version, manifests in table.read(names):
+            table.add(version, manifests)
+    result = table.finish()
+    if not result.rows and len(result.errors) == 1:
+        raise result.errors[0]
+    if not result.rows and not result.errors:
+        where = listing([display_name(name) for name in names], 8)
+        raise InputError(f"nothing to check: there are no workloads in {where}", hint="; ".join(table.skipped))
+    return result
+
+
+class _Table:
+    def __init__(
+        self, versions: list[KubeVersion], distributions: list[str], options: Options, variables: Variables
+    ) -> None:
+        self._versions, self._distributions = versions, distributions
+        self._options, self._variables = options, variables
+        self._namespace = options.get("namespace") or "default"
+        if not is_dns_label(self._namespace):
+            raise InputError(f"{self._namespace!r} is not a namespace's name")
+        self._rows: dict[tuple[str, str, str, int], dict[tuple[str, str], Cell]] = {}
+        self._findings: dict[tuple[str, str], Finding] = {}
+        self._errors: dict[str, InputError] = {}
+        self._unsupported: dict[str, list[str]] = {}
+        self._unchecked: dict[str, None] = {}
+        self.skipped: dict[str, None] = {}
+
+    def read(self, paths: list[str]) -> Iterator[tuple[KubeVersion, Manifests]]:
+        """Newest first, as the values are reviewed on the first version that the charts support."""
+        options = self._options
+        values = as_list(options.get("values"))
+        others = [*as_list(options.get("admission_config")), *as_list(options.get("vars") or "berth.yaml"), *values]
+        common = Manifests(
+            ReadOptions(
+                self._namespace,
+                as_list(options.get("exclude")),
+                self._variables.bare_blocks,
+                frozenset(map(os.path.realpath, others)),
+                values=values,
+                set_values=as_list(options.get("set_values")),
+            )
+        )
+        common.read_all_but_charts(paths)
+        review = True
+        for version in reversed(self._versions):
+            if progress := options.get("progress"):
+                progress(f"checking on Kubernetes {version}")
+            manifests = common.with_charts(version, review)
+            review = review and any(isinstance(each, UnsupportedVersion) for each in manifests.errors)
+            yield version, manifests
+
+    def add(self, version: KubeVersion, manifests: Manifests) -> None:
+        self.skipped |= dict.fromkeys(manifests.unchecked)
+        for error in manifests.errors:
+            if isinstance(error, UnsupportedVersion):
+                self._unsupported.setdefault(str(error.location), []).append(str(version))
+            else:
+                self._errors.setdefault(str(error), error)
+        workloads = manifests.workloads
+        for distribution in self._distributions:
+            options = self._options.copy()
+            options["kube_version"], options["distribution"] = str(version), distribution
+            cluster = load_cluster(options, self._variables).applying(manifests.objects)
+            scene = Scene(cluster=cluster, workloads=workloads, variables=self._variables, findings=manifests.findings)
+            scene = scene.staged()
+            report = judge_scene(scene)
+            self._unchecked |= dict.fromkeys(report.unchecked)
+            for finding in scene.findings:
+                self._findings.setdefault((finding.rule, finding.summary), finding)
+            # Two overlays may well give workloads of one name.
+            seen = Counter[tuple[str, str, str]]()
+            for result in report.workloads:
+                seen[key := (result.kind, result.namespace, result.name)] += 1
+                cell = Cell(result.verdict, result.findings, result.source)
+                self._rows.setdefault((*key, seen[key]), {})[str(version), distribution] = cell
+
+    def finish(self) -> Matrix:
+        versions = [str(each) for each in self._versions]
+        return Matrix(
+            versions=versions,
+            distributions=self._distributions,
+            rows=[Row(kind, namespace, name, cells) for (kind, namespace, name, _), cells in self._rows.items()],
+            findings=list(self._findings.values()),
+            unchecked=[*self._unchecked, *self.skipped, *self._ruled_out(versions)],
+            errors=[*self._errors.values(), *self._never_supported()],
+        )
+
+    def _ruled_out(self, versions: list[str]) -> Iterable[str]:
+        for chart, some in self._unsupported.items():
+            yield f"{chart} on {spans(some, versions)}, which its kubeVersion rules out"
+
+    def _never_supported(self) -> Iterable[InputError]:
+        for chart, some in self._unsupported.items():
+            if len(some) == len(self._versions):
+                yield InputError(f"the kubeVersion of {chart} rules out every version that was asked for")

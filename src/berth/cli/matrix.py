@@ -1,0 +1,29 @@
+"""`berth check --matrix`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from berth.api.matrix import matrix
+from berth.cli.output import emit, print_error, progress_line, result_paint
+from berth.model.errors import InputError
+from berth.model.findings import Severity
+from berth.report.matrix import render_json, render_markdown, render_text
+
+
+def run_matrix(
+    paths: Sequence[str], options: dict[str, Any], format_: str, output: str | None, fail_on: Severity
+) -> int:
+    """Returns the exit status."""
+    if format_ not in ("text", "json", "markdown"):
+        raise InputError(f"--matrix has no {format_} format", hint="use text, json or markdown")
+    with progress_line() as progress:
+        result = matrix(paths, **(options | {"progress": progress}))
+    for error in result.errors:
+        print_error(error)
+    if format_ == "text":
+        emit(render_text(result, result_paint(output)), output)
+    else:
+        emit(render_json(result) if format_ == "json" else render_markdown(result), output)
+    return result.exit_code(fail_on)
