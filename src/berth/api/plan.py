@@ -73,6 +73,8 @@ def plan(
         given = [] if scene.workloads is running else scene.workloads
         keys = {each.key for each in given}
         old = [*given, *(each for each in running if each.key not in keys)]
+        if displaced := [str(each) for each in running if each.key in keys]:
+            draft.unchecked.append(f"what runs today as {listing(displaced, 3)}: the PATHs are taken as applied")
         new, added = _matched(old, [*rendered.workloads, *(each for each in add_ons if each.key not in keys)])
         if options.get("probe_admission") and (target or any(each is not None for each in settings)):
             draft.unchecked.append("webhooks and policies: --probe-admission cannot ask an API server that is to come")

@@ -126,7 +126,7 @@ def _answer(batches: list[_Batch], doubts: list[str], total: int, context: Conte
 
 def _no_node(batch: _Batch, constraints: Sequence[Constraint], context: Context) -> str:
     nodes = context.nodes
-    if usable_nodes(constraints, nodes).possible:
+    if meeting(constraints, nodes).possible:
         return ""
     # That the drained node would do is no news, unless it is the only one that the pod is meant for.
     meant = meeting((each for each in constraints if each.expresses_intent), nodes).possible & nodes.existing

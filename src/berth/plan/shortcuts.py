@@ -17,9 +17,9 @@ from berth.model.version import Feature
 from berth.model.workload import Workload
 from berth.scheduling.constraint import meeting
 from berth.scheduling.filters import node_affinity, node_resources_fit, node_unschedulable, taint_toleration
-from berth.scheduling.nodes import NodeSet, mask_of
+from berth.scheduling.nodes import mask_of
 from berth.scheduling.placement import Judgement
-from berth.scheduling.scheduler import Scheduler
+from berth.scheduling.scheduler import Scheduler, submitted_pod
 
 
 def admission_differs(before: Cluster, after: Cluster) -> bool:
@@ -93,7 +93,9 @@ class Reach:
             return False
         if pod.spread or pod.pod_anti_affinity or pod.node_affinity or pod.preferences or old.dra_resources:
             return True
-        return bool((pod.init_containers or pod.resources or pod.os) and drop_gated_fields(pod, old.version)[1])
+        if workload.stored:
+            return bool((pod.init_containers or pod.resources or pod.os) and drop_gated_fields(pod, old.version)[1])
+        return admit(workload, pod, old) != admit(workload, pod, new)
 
 
 class Judge:
@@ -110,16 +112,19 @@ class Judge:
         if shape is None:
             return scheduler.judge(workload)
         if (known := self._judged.get(shape)) and self._is_typical(workload, *known):
-            return Judgement(workload, known[0].admission, known[0].placement)
+            # A manifest has yet to be validated, and may be invalid in a field that its shape leaves out.
+            admission = (
+                known[0].admission if workload.stored else admit(workload, submitted_pod(workload), scheduler.cluster)
+            )
+            if not admission.rejected:
+                return Judgement(workload, admission, known[0].placement)
         judgement = scheduler.judge(workload)
         if (
             not known
             and judgement.verdict == "fits"
             and not (judgement.placement.deadlock or judgement.admission.dropped)
         ):
-            roomy: NodeSet = meeting(
-                node_resources_fit.constraints(judgement.admission.pod, scheduler.context), scheduler.nodes
-            )
+            roomy = meeting(node_resources_fit.constraints(judgement.admission.pod, scheduler.context), scheduler.nodes)
             full = scheduler.nodes.existing & ~roomy.certain
             if self._is_typical(workload, judgement, full):
                 self._judged[shape] = judgement, full

@@ -184,7 +184,9 @@ def _evictions(plan: Plan, paint: Paint) -> Iterator[str]:
     if refit := plan.refit:
         question = "does the replacement fit" if refit.pods == 1 else f"do the {refit.pods:,} replacements fit together"
         answer = paint(refit.answer, _FITS_TOGETHER[refit.answer])
-        yield f"{question} on what remains? {answer}{paint(refit.why and f': {refit.why}')}"
+        yield f"{question} on what remains? {answer}"
+        if refit.why:
+            yield f"  {paint(refit.why)}"
 
 
 def _in_brief(changes: Sequence[Change]) -> Iterator[str]:
