@@ -21,7 +21,9 @@ from berth.model.labels import is_dns_label
 from berth.model.variables import Variables
 from berth.model.version import NEWEST, OLDEST, KubeVersion
 from berth.model.wording import listing
+from berth.model.workload import Workload
 from berth.rules.matrix import Cell, Matrix, Row, spans
+from berth.rules.suppression import without_ignored
 
 _CLUSTER_FLAGS = ("cluster", "live", "kubeconfig", "context", "probe_admission", "inventory")
 
@@ -67,6 +69,8 @@ class _Table:
         self._errors: dict[str, InputError] = {}
         self._unsupported: dict[str, list[str]] = {}
         self._unchecked: dict[str, None] = {}
+        self._workloads: list[Workload] = []
+        self._suppressed: set[str] = set()
         self.skipped: dict[str, None] = {}
 
     def read(self, paths: list[str]) -> Iterator[tuple[KubeVersion, Manifests]]:
@@ -100,22 +104,29 @@ class _Table:
                 self._unsupported.setdefault(str(error.location), []).append(str(version))
             else:
                 self._errors.setdefault(str(error), error)
-        workloads = manifests.workloads
+        # Workloads that have not changed keep their documents, which spares tracing their values again.
+        if (workloads := manifests.workloads) == self._workloads:
+            workloads = self._workloads
+        self._workloads = workloads
         for distribution in self._distributions:
             options = self._options.copy()
             options["kube_version"], options["distribution"] = str(version), distribution
             cluster = load_cluster(options, self._variables).applying(manifests.objects)
             scene = Scene(cluster=cluster, workloads=workloads, variables=self._variables, findings=manifests.findings)
             scene = scene.staged()
-            report = judge_scene(scene)
+            report = without_ignored(judge_scene(scene), (), self._variables.ignore)
+            standing = set(map(id, report.findings))
+            self._errors |= {str(each): each for each in report.errors}
+            self._suppressed |= {each.finding.rule for each in report.suppressed}
             self._unchecked |= dict.fromkeys(report.unchecked)
             for finding in scene.findings:
-                self._findings.setdefault((finding.rule, finding.summary), finding)
+                if id(finding) in standing:
+                    self._findings.setdefault((finding.rule, finding.summary), finding)
             # Two overlays may well give workloads of one name.
             seen = Counter[tuple[str, str, str]]()
             for result in report.workloads:
                 seen[key := (result.kind, result.namespace, result.name)] += 1
-                cell = Cell(result.verdict, result.findings, result.source)
+                cell = Cell(result.verdict, [each for each in result.findings if id(each) in standing], result.source)
                 self._rows.setdefault((*key, seen[key]), {})[str(version), distribution] = cell
 
     def finish(self) -> Matrix:
@@ -125,11 +136,13 @@ class _Table:
             distributions=self._distributions,
             rows=[Row(kind, namespace, name, cells) for (kind, namespace, name, _), cells in self._rows.items()],
             findings=list(self._findings.values()),
-            unchecked=[*self._unchecked, *self.skipped, *self._ruled_out(versions)],
+            unchecked=[*self._unchecked, *self.skipped, *self._left_out(versions)],
             errors=[*self._errors.values(), *self._never_supported()],
         )
 
-    def _ruled_out(self, versions: list[str]) -> Iterable[str]:
+    def _left_out(self, versions: list[str]) -> Iterable[str]:
+        if self._suppressed:
+            yield f"findings of {listing(sorted(self._suppressed), 12)} that annotations or variables suppress"
         for chart, some in self._unsupported.items():
             yield f"{chart} on {spans(some, versions)}, which its kubeVersion rules out"
 

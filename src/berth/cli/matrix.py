@@ -19,7 +19,7 @@ def run_matrix(
     if format_ not in ("text", "json", "markdown"):
         raise InputError(f"--matrix has no {format_} format", hint="use text, json or markdown")
     with progress_line() as progress:
-        result = matrix(paths, **(options | {"progress": progress}))
+        result = matrix(paths, progress=progress, **options)
     for error in result.errors:
         print_error(error)
     if format_ == "text":

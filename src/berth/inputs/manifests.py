@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy, deepcopy
@@ -40,6 +41,7 @@ _DEFERRED = {
     ("argoproj.io", "ApplicationSet"),
     ("helm.cattle.io", "HelmChart"),
 }
+_WORKLOAD_KIND = re.compile(rf"""\bkind["']?\s*:\s*["']?({"|".join(KINDS)}|\w*List)\b""")
 _PASSED_OVER = {
     "archive": ("archive", "(name a packaged chart to check it)"),
     "library": ("chart", "of type library"),
@@ -104,7 +106,7 @@ class Manifests:
         found, named = self._find(paths)
         self.charts = [each.path for each in found.values() if each.kind == "chart"]
         if self.charts:
-            self._values = [Source.read(path) for path in self.options.values]
+            self._values = [_read_values(path) for path in self.options.values]
         elif (self.options.values or self.options.set_values) and not self.errors:
             hint = "name the chart's folder or archive; a manifest needs no -f"
             raise InputError("-f and --set are for Helm charts, and there is none among the paths", hint=hint)
@@ -180,7 +182,7 @@ class Manifests:
         options, releases, earlier_errors = self.options, [], len(self.errors)
         for path in self.charts:
             with self._recording_errors():
-                if (chart := helm.Chart.open(path)).metadata["type"].value == "library":
+                if (chart := helm.Chart.open(path)).is_library:
                     self._passed_over["library"].append(path)
                     continue
                 release = helm.Release(chart, self._values, options.set_values, version, options.namespace)
@@ -206,8 +208,9 @@ class Manifests:
             objects = self.add_documents(read_documents(source, split_lists=True))
         except InputError:
             # Another tool's template, or its JSON with comments, is no broken manifest.
-            foreign = source.name.endswith(".json") or "{{" in source.text or "{%" in source.text
-            if named or "apiVersion" in source.text or not foreign:
+            foreign_json = source.name.endswith(".json") and "apiVersion" not in source.text
+            foreign = foreign_json or "{{" in source.text or "{%" in source.text
+            if named or not foreign or _WORKLOAD_KIND.search(source.text):
                 raise
             objects = 0
         if not objects:
@@ -236,6 +239,15 @@ class Manifests:
             )
         else:
             self._workloads += decode_custom(root, namespace, self.options.bare_blocks)
+
+
+def _read_values(path: str) -> Source:
+    """Helm would blame each chart in turn for a broken file, and show no line."""
+    source = Source.read(path)
+    for document in read_documents(source):
+        if not isinstance(document.data, dict):
+            raise InputError("a chart's values must be a map", document.locate(()))
+    return source
 
 
 def _lacks_type(document: Document) -> InputError | None:

@@ -39,6 +39,18 @@ class _Layout:
             for number, each in self._causes.values()
         ]
 
+    @property
+    def diagnostics(self) -> list[Finding]:
+        """A line that fails in several ways is drawn once."""
+        first: dict[object, Finding] = {}
+        for (key, (number, cause)), titled in zip(self._causes.items(), self.causes, strict=True):
+            if drawn := first.get(key[:-1]):
+                cure = f"; {cause.fix}" if cause.fix not in ("", drawn.fix) else ""
+                note = f"[{number}]: {cause.mark.label or _timeless(cause.summary)}{cure}"
+                titled = replace(drawn, notes=(*drawn.notes, note))
+            first[key[:-1]] = titled
+        return list(first.values())
+
     def _fold(self, row: Row, namesakes: int) -> Iterator[list[str]]:
         versions = self._matrix.versions
         title = f"{row.kind} {row.namespace}/{row.name}"
@@ -70,7 +82,7 @@ def render_text(matrix: Matrix, paint: Paint = PLAIN) -> str:
         padded = (paint(text, style) + " " * (width - display_width(text)) for text, style, width in cells)
         table += "  ".join(padded).rstrip() + "\n"
     return (
-        "".join(render_findings([each], paint) for each in (*layout.causes, *matrix.findings))
+        "".join(render_findings([each], paint) for each in (*layout.diagnostics, *matrix.findings))
         + render_unchecked(matrix.unchecked, paint)
         + f"{table}\n"
         + paint(_summary(matrix), ("good", "error", "error")[matrix.exit_code()])

@@ -34,6 +34,10 @@ class Chart:
     def metadata(self) -> Field:
         return Field.root(self._document(CHART_FILE).data)
 
+    @property
+    def is_library(self) -> bool:
+        return bool(self.metadata["type"].value == "library")
+
     @cached_property
     def values(self) -> Document:
         return self._document("values.yaml")
@@ -54,10 +58,10 @@ class Chart:
         return charts
 
     def templates(self) -> Iterator[Source]:
-        """Its own and those of its subcharts."""
+        """Those that see its values: its own, and those of its libraries."""
         yield from (self.source(name) for name in self._names("templates"))
         for chart in self.subcharts.values():
-            yield from chart.templates()
+            yield from chart.templates() if chart.is_library else ()
 
     def template(self, name: str) -> Source:
         """`name` is as Helm prints it, without the top chart's name."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from berth.inputs.source import Source
 from berth.model.origin import Location
 
-_ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+# A comment, or code whose strings may hold braces of their own.
+_ACTION = re.compile(r"""\{\{(?:-?\s*/\*.*?\*/)?(?>"(?:\\.|[^"\\\n])*"|`[^`]*`|.)*?\}\}""", re.DOTALL)
 _HOLE = "\0"
 _KEY = re.compile(r"""["']?(.*?)["']?:(?:\s|$)""")
 

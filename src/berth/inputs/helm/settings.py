@@ -145,8 +145,13 @@ def _is_offered(release: Release, route: Route) -> bool:
     depth = depth_in(defaults, route)
     if depth == len(route) or (depth and not value_at(defaults, route[:depth])):
         return True
-    spelling = re.compile(re.escape(".".join(map(str, ("Values", *route)[-2:]))) + r"\b")
-    return depth >= len(route) - 1 and any(spelling.search(each.text) for each in release.chart.templates())
+    chart, own = release.chart, [str(step) for step in route]
+    while own[0] in chart.subcharts and len(own) > 1:
+        chart = chart.subcharts[own.pop(0)]
+    # Templates often reach a known map through a variable, which hides the way to it.
+    steps = ["Values", *own][-2 if depth == len(route) - 1 else 0 :]
+    spelling = re.compile(re.escape(".".join(steps)) + r"\b")
+    return any(spelling.search(each.text) for each in chart.templates())
 
 
 def _is_running(release: Release, route: Route) -> bool:

@@ -1,0 +1,4 @@
+controller:
+  runOnMaster: true
+nodeSelector:
+  pool: storage
