@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import yaml
 from msgspec.structs import replace
 
 from berth.inputs.documents import Document
@@ -25,11 +26,18 @@ class Dump:
         """Each item with its offset. Only a comma and white space lie between two."""
         at = self.data.find(raws[0]) if raws else 0
         for raw in raws:
-            at = max(self.data.find(b"{", at), at)
+            at = self.data.find(memoryview(raw)[0], at)
             yield raw, at
             at += len(raw)
 
-    def line_at(self, offset: int) -> int:
+    def locate(self, item: Item, route: Route) -> Location:
+        before = self.data[max(item.start - 80, 0) : item.start].rpartition(b"\n")[2]
+        indent = len(before) if before.isspace() else 0
+        source = Source(self.name, " " * indent + self.data[item.start : item.end].decode(errors="replace"))
+        location = Document(source, None, indent, len(source.text)).locate(route)
+        return replace(location, line=self._line_at(item.start) + (location.line or 1) - 1)
+
+    def _line_at(self, offset: int) -> int:
         return self._lines_before[offset // MIB] + self.data.count(b"\n", offset - offset % MIB, offset) + 1
 
     @cached_property
@@ -38,6 +46,19 @@ class Dump:
         for start in range(0, len(self.data), MIB):
             counts.append(counts[-1] + self.data.count(b"\n", start, start + MIB))
         return counts
+
+
+class LiveDump(Dump):
+    """There is no file to point into, so each object is named, and quoted as YAML."""
+
+    def locate(self, item: Item, route: Route) -> Location:
+        data = item.data
+        parts = data["kind"], data["metadata"].get("namespace"), data["metadata"].get("name")
+        name = f"{self.name}:{'/'.join(filter(None, parts))}"
+        if not route:
+            return Location(name)
+        text = yaml.dump(data, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
+        return Document(Source(name, text), None, 0, len(text)).locate(route)
 
 
 class Item:
@@ -55,9 +76,4 @@ class Item:
         return Field.root(self.dump.implied | data if isinstance(data, dict) else data, self)
 
     def locate(self, route: Route) -> Location:
-        dump = self.dump
-        before = dump.data[max(self.start - 80, 0) : self.start].rpartition(b"\n")[2]
-        indent = len(before) if before.isspace() else 0
-        source = Source(dump.name, " " * indent + dump.data[self.start : self.end].decode(errors="replace"))
-        location = Document(source, None, indent, len(source.text)).locate(route)
-        return replace(location, line=dump.line_at(self.start) + (location.line or 1) - 1)
+        return self.dump.locate(self, route)

@@ -6,19 +6,22 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from berth.inputs.discovery import walk
 from berth.inputs.documents import read_documents
-from berth.inputs.dumps.items import Dump, Item
+from berth.inputs.dumps import snapshot
+from berth.inputs.dumps.items import Dump, Item, LiveDump
+from berth.inputs.dumps.owners import Owners
 from berth.inputs.dumps.running import RunningPods, decode_slim_pod
-from berth.inputs.dumps.stored import from_pod, stored_controllers
+from berth.inputs.dumps.stored import from_pod, stored_workloads
 from berth.inputs.fields import Field
 from berth.inputs.objects.cluster import decode_cluster_object, is_cluster_object
 from berth.inputs.objects.lists import objects_in
-from berth.inputs.objects.workloads import decode_workload, top_level
+from berth.inputs.objects.workloads import api_group, decode_workload, is_builtin_workload
 from berth.inputs.source import MIB, Source, display_name, read_bytes, sniff_encoding
 from berth.model.cluster import Cluster, ClusterObject
 from berth.model.distributions import detect_distribution
@@ -26,97 +29,137 @@ from berth.model.errors import InputError
 from berth.model.origin import Location
 from berth.model.variables import BareBlocks
 from berth.model.version import NEWEST, KubeVersion
-from berth.model.workload import Workload
+from berth.model.workload import Workload, WorkloadKey
 
 MAX_DUMP_BYTES = 4096 * MIB
 
 
-class _List(msgspec.Struct, rename="camel"):
-    items: list[msgspec.Raw]
+class _Outline(msgspec.Struct, rename="camel"):
+    """As much of a JSON file as tells a list from a snapshot."""
+
+    items: list[msgspec.Raw] | None = None
     kind: str = "List"
     api_version: str = "v1"
+    version: Any = None
 
 
 class ClusterReader:
     def __init__(self, namespace: str = "default", bare_blocks: BareBlocks | None = None) -> None:
         self.namespace, self.bare_blocks = namespace, bare_blocks or {}
-        self.shown: set[str] = set()
+        self._shown: set[str] = set()
         self._objects: list[ClusterObject] = []
         self._running = RunningPods(namespace)
-        self._controllers: list[Callable[[], Field]] = []
-        self._autoscaler = ""
+        self._owners = Owners(namespace, self.bare_blocks)
         self._dra_resources: set[str] = set()
+        self._header: snapshot.Header | None = None
+        self._unchecked: list[str] = []
+        self._first = ""
 
     def read(self, path: str | os.PathLike[str]) -> None:
         """A file, standard input, or every YAML and JSON file in a folder."""
+        self._first = self._first or display_name(path)
         files = [each.path for each in walk(path, whole_inputs=False)] if os.path.isdir(path) else [path]
-        if not sum(self.read_bytes(display_name(file), read_bytes(file, MAX_DUMP_BYTES)) for file in files):
-            hint = "make one with: kubectl get nodes,namespaces,pods --all-namespaces -o json"
-            raise InputError("it holds no Kubernetes objects", Location(display_name(path)), hint)
+        if not sum(self._read_file(display_name(file), read_bytes(file, MAX_DUMP_BYTES)) for file in files):
+            raise _no_objects(display_name(path))
 
-    def read_bytes(self, name: str, data: bytes) -> int:
-        """Returns how many objects it found."""
-        if sniff_encoding(data) != (b"", "utf-8"):
-            data = Source.decode(name, data).text.encode()
-        try:
-            listing = msgspec.json.decode(data, type=_List)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            # Not one sound JSON list. The general reader takes the rest, and can say where a fault is.
-            documents = read_documents(Source.decode(name, data), split_lists=True)
-            return sum(self._add(root) for each in documents for root in objects_in(each.data, each))
-        self._add_list(name, data, listing)
-        return len(listing.items)
+    def read_live(self, data: bytes) -> None:
+        """A snapshot that was taken just now."""
+        self._add_snapshot(LiveDump("live", data, {}), snapshot.VERSION)
 
     def build(self) -> Cluster:
+        if not (self._shown or self._header):
+            raise _no_objects(self._first)
         cluster = Cluster().applying(self._objects)
-        scaler = next((name for _, _, name in self._running.examples if self._is_autoscaler(name)), "")
-        return replace(
+        running, owners = self._running, self._owners
+        top = {key: owners.top(key, brood.guess) for key, brood in running.broods.items()}
+        cluster = replace(
             cluster,
             version=_newest_kubelet(node.kubelet_version for node in cluster.nodes),
             distribution=detect_distribution(cluster.nodes),
-            pods=list(self._running.pods.values()),
-            workloads=cache(self._workloads),
-            shown=frozenset(self.shown),
-            autoscaler=self._autoscaler or (scaler and f"{scaler} runs in the cluster"),
-            dra_resources=frozenset(self._dra_resources),
+            pods=running.bound(top),
+            workloads=cache(lambda: stored_workloads(owners, running.broods, self.namespace, self.bare_blocks)),
+            find_pods=self._find_pods,
+            shown=frozenset(self._shown),
+            autoscaler=self._autoscaler(top.values()),
+            dra_resources=frozenset(self._dra_resources - {""}),
+            unchecked=tuple(self._unchecked),
         )
+        return snapshot.described(cluster, self._header) if self._header else cluster
 
-    def _add_list(self, name: str, text: bytes, listing: _List) -> None:
-        implied = listing.kind.removesuffix("List")
-        dump = Dump(name, text, {"apiVersion": listing.api_version, "kind": implied} if implied else {})
-        for raw, start in dump.items(listing.items):
+    def _read_file(self, name: str, data: bytes) -> bool:
+        """Returns whether it is Kubernetes at all. An empty list is: kubectl prints one when there are none."""
+        if sniff_encoding(data) != (b"", "utf-8"):
+            data = Source.decode(name, data).text.encode()
+        try:
+            outline = msgspec.json.decode(data, type=_Outline)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            outline = _Outline()
+        if outline.kind == snapshot.KIND:
+            self._unchecked.append(snapshot.staleness(self._add_snapshot(Dump(name, data, {}), outline.version)))
+            return True
+        if outline.items is not None and outline.kind.endswith("List"):
+            kind = outline.kind.removesuffix("List")
+            dump = Dump(name, data, {"apiVersion": outline.api_version, "kind": kind} if kind else {})
+            self._shown.update([kind] if kind else [])
+            self._add_items(dump, outline.items)
+            return True
+        # Not one sound JSON list. The general reader takes the rest, and can say where a fault is.
+        found = False
+        for document in read_documents(Source.decode(name, data), split_lists=True):
+            top = document.data if isinstance(document.data, dict) else {}
+            if top.get("kind") == snapshot.KIND:
+                raise snapshot.damaged(name, "it is no longer one JSON object")
+            found |= top.get("kind") == "List"
+            for root in objects_in(document.data, document):
+                self._add(root)
+                found = True
+        return found
+
+    def _add_snapshot(self, dump: Dump, version: object) -> snapshot.Header:
+        if self._header:
+            raise InputError("this is a second snapshot, and a run is about one cluster", Location(dump.name))
+        self._header, objects = snapshot.decode(dump.name, dump.data, version)
+        shown = self._shown | self._header.read.keys()
+        self._add_items(dump, objects)
+        self._shown = shown
+        return self._header
+
+    def _add_items(self, dump: Dump, raws: list[msgspec.Raw]) -> None:
+        implied = dump.implied.get("kind")
+        for raw, start in dump.items(raws):
             item = Item(dump, start, start + len(raw))
             # Most items are pods, so each is tried as one first.
             try:
                 pod = decode_slim_pod(raw)
                 if (pod.kind or implied) == "Pod":
                     self._running.add(pod, item.field)
-                    self.shown.add("Pod")
+                    self._shown.add("Pod")
                     continue
             except (msgspec.DecodeError, UnicodeError):
                 pass
             try:
-                data = item.field().value
-            except (msgspec.DecodeError, UnicodeError) as error:
+                roots = list(objects_in(item.field().value, item))
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 raise InputError(f"invalid JSON: {error}", item.locate(())) from None
-            for root in objects_in(data, item):
+            if not roots:
+                raise InputError("this item has no apiVersion and kind", item.locate(()))
+            for root in roots:
                 self._add(root, None if root.route else item.field)
 
-    def _add(self, root: Field, again: Callable[[], Field] | None = None) -> int:
+    def _add(self, root: Field, again: Callable[[], Field] | None = None) -> None:
         """`again` decodes the object anew, so that it need not be kept."""
-        api_version, kind, name = root["apiVersion"].text(), root["kind"].text(), root["metadata"]["name"].text()
-        self.shown.add(kind)
+        api_version, kind = root["apiVersion"].text(), root["kind"].text()
         if is_cluster_object(api_version, kind):
             self._objects += filter(None, [decode_cluster_object(root, self.namespace)])
         elif (api_version, kind) == ("v1", "Pod"):
             self._add_pod(root)
-        elif kind == "DeviceClass":
+        elif (api_group(api_version), kind) == ("resource.k8s.io", "DeviceClass"):
             self._dra_resources.add(root["spec"]["extendedResourceName"].text())
         else:
-            if kind in ("Deployment", "ConfigMap") and "cluster-autoscaler" in name:
-                self._autoscaler = f"{kind} {name} is in the cluster"
-            self._controllers.append(again or (lambda: root))
-        return 1
+            self._owners.add(root, again or (lambda: root))
+            if not is_builtin_workload(api_version, kind):
+                return  # Longhorn's Node, say, shows nothing of the cluster's nodes
+        self._shown.add(kind)
 
     def _add_pod(self, root: Field) -> None:
         try:
@@ -127,19 +170,26 @@ class ClusterReader:
             root.raise_faults()
             raise root.error(f"this Pod is malformed: {error}") from None
 
-    def _is_autoscaler(self, name: str) -> bool:
-        return "cluster-autoscaler" in name or (name == "karpenter" and "NodePool" not in self.shown)
+    def _autoscaler(self, running: Iterable[WorkloadKey]) -> str:
+        for kind, _, name in self._owners.objects:
+            if kind in ("Deployment", "ConfigMap") and "cluster-autoscaler" in name:
+                return f"{kind} {name} is in the cluster"
+        for _, _, name in running:
+            if "cluster-autoscaler" in name or (name == "karpenter" and "NodePool" not in self._shown):
+                return f"{name} runs in the cluster"
+        return ""
 
-    def _workloads(self) -> list[Workload]:
-        controllers = stored_controllers((again() for again in self._controllers), self.namespace, self.bare_blocks)
-        shown = {each.key for each in controllers}
-        examples, replicas = self._running.examples, self._running.replicas
-        inferred = [
-            from_pod(again(), owner, replicas[owner], self.namespace)
-            for owner, again in examples.items()
-            if owner not in shown
+    def _find_pods(self, name: str) -> list[Workload]:
+        return [
+            from_pod(again(), ("Pod", *key), 1, self.namespace)
+            for key, again in self._running.in_full.items()
+            if key[1] == name
         ]
-        return top_level(controllers) + inferred
+
+
+def _no_objects(name: str) -> InputError:
+    hint = "make one with berth snapshot, or with: kubectl get nodes,namespaces,pods --all-namespaces -o json"
+    return InputError("it holds no Kubernetes objects", Location(name), hint)
 
 
 def _newest_kubelet(versions: Iterable[str]) -> KubeVersion:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from berth.inputs.fields import Field
 from berth.inputs.objects.pods import decode_pod
@@ -86,52 +88,62 @@ _decode_labels = msgspec.json.Decoder(dict[str, str | None] | None).decode
 _encode = msgspec.json.Encoder().encode
 
 
+class Brood(Struct):
+    """The pods of one controller, Pending ones too."""
+
+    guess: WorkloadKey  # their top-level owner, as far as names give it away
+    example: Callable[[], Field] | None = None  # one that is neither a mirror pod nor on its way out
+    size: int = 0
+
+
 class RunningPods:
     """Gathers pods, sharing whatever they have in common."""
 
     def __init__(self, namespace: str) -> None:
-        self.pods: dict[tuple[str, str], RunningPod] = {}
-        # For each owner: one of its pods in full, and how many it has. Pending pods count here too.
-        self.examples: dict[WorkloadKey, Callable[[], Field]] = {}
-        self.replicas: dict[WorkloadKey, int] = {}
+        self.broods: dict[WorkloadKey, Brood] = {}  # a bare pod is its own controller
+        self.in_full: dict[tuple[str, str], Callable[[], Field]] = {}
+        self._bound: dict[tuple[str, str], RunningPod] = {}
         self._namespace = namespace
-        self._names: dict[str, str] = {}
+        self._shared: dict[Any, Any] = {}
         self._labels: dict[bytes, dict[str, str]] = {}
         self._footprints: dict[bytes, Footprint] = {}
-        self._owners: dict[tuple[str, str, str], WorkloadKey] = {}
 
     def add(self, pod: SlimPod, in_full: Callable[[], Field]) -> None:
         """Raises msgspec.ValidationError or InputError for a pod that no API server would have stored."""
         if pod.status and pod.status.phase in ("Succeeded", "Failed"):
             return
-        metadata, spec, shared = pod.metadata, pod.spec, self._names.setdefault
-        namespace = metadata.namespace or self._namespace
+        metadata, spec, shared = pod.metadata, pod.spec, self._shared.setdefault
+        if not metadata.name:
+            raise in_full()["metadata"].error("this Pod has no metadata.name")
+        namespace = shared(namespace := metadata.namespace or self._namespace, namespace)
         if (labels := self._labels.get(spelt := bytes(metadata.labels))) is None:
             labels = self._labels[spelt] = {key: value or "" for key, value in (_decode_labels(spelt) or {}).items()}
-        owner = "Pod", namespace, metadata.name
+        key, owner = (namespace, metadata.name), ("Pod", namespace, metadata.name)
         for each in metadata.owner_references or ():
             if each.controller:
-                direct = each.kind, namespace, each.name
-                owner = self._owners.get(direct) or self._owners.setdefault(direct, top_level_owner(direct, labels))
+                owner = shared(owner := (each.kind, namespace, each.name), owner)
+        if (brood := self.broods.get(owner)) is None:
+            brood = self.broods[owner] = Brood(top_level_owner(owner, labels))
         mirror = metadata.annotations is not None and metadata.annotations.mirror is not None
         terminating = metadata.deletion_timestamp is not None
-        if not (mirror or terminating or (namespace, metadata.name) in self.pods):
-            self.examples.setdefault(owner, in_full)
-            self.replicas[owner] = self.replicas.get(owner, 0) + 1
+        if not (mirror or terminating):
+            brood.example = in_full
+            brood.size += key not in self.in_full
+        if not mirror:
+            self.in_full[key] = in_full
         if not (node := spec.node_name):
             return
-        claims = (
-            tuple(v.persistent_volume_claim.claim_name for v in spec.volumes if v.persistent_volume_claim)
-            if spec.volumes
-            else ()
-        )
+        claims = tuple(claim.claim_name for each in spec.volumes or () if (claim := each.persistent_volume_claim))
         spec.node_name = spec.volumes = None
         if (footprint := self._footprints.get(shape := _encode(spec))) is None:
             footprint = self._footprints[shape] = _footprint(shape, in_full)
-        namespace = shared(namespace, namespace)
-        self.pods[namespace, metadata.name] = RunningPod(
+        self._bound[key] = RunningPod(
             namespace, metadata.name, shared(node, node), labels, footprint, owner, claims, terminating, mirror
         )
+
+    def bound(self, top: Mapping[WorkloadKey, WorkloadKey]) -> list[RunningPod]:
+        """`top` has the top-level owner of each controller."""
+        return [replace(pod, owner=top[pod.owner]) for pod in self._bound.values()]
 
 
 def _footprint(shape: bytes, in_full: Callable[[], Field]) -> Footprint:

@@ -1,0 +1,447 @@
+"""--live, --probe-admission and snapshots, against a real API server, scheduler and controllers."""
+
+import base64
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+import berth
+from berth.inputs.live import client, kubeconfig
+from berth.inputs.live.kinds import KINDS
+from conformance.harness.controlplane import CONTROLLERS, ControlPlane, Refused
+from tests.support import HOSTNAME, REQUIRED, ZONE, node, obj, pod, pod_affinity, pod_spec, run, workload, write
+
+RBAC = Path(__file__).parents[1] / "examples" / "rbac"
+SECRET = "s3cr3t-t0ken"
+SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
+POLICIES = "admissionregistration.k8s.io/v1"
+
+
+def leaky(name):
+    """A Deployment with a secret in every place where people put one."""
+    made = workload(name=name, namespace="shop", volumes=[{"name": "v", "secret": {"secretName": SECRET}}])
+    template = made["spec"]["template"]
+    made["metadata"]["annotations"] = {"note": SECRET, "berth.dev/note": "kept"}
+    template["metadata"]["annotations"] = {"note": SECRET}
+    template["spec"]["containers"][0] |= {
+        "image": SECRET,
+        "command": [SECRET],
+        "args": [SECRET],
+        "env": [{"name": "TOKEN", "value": SECRET}],
+        "readinessProbe": {"httpGet": {"port": 80, "httpHeaders": [{"name": "A", "value": SECRET}]}},
+    }
+    return made
+
+
+def database():
+    claim = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": "local",
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    templates = [{"metadata": {"name": "data", "annotations": {"note": SECRET}}, "spec": claim}]
+    made = workload("StatefulSet", "db", "shop", {"volumeClaimTemplates": templates, "serviceName": "db"})
+    made["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] = [{"name": "data", "mountPath": "/data"}]
+    return made
+
+
+def job(name, **spec):
+    return obj(
+        "batch/v1",
+        "Job",
+        name,
+        {"namespace": "shop"},
+        spec={"template": {"spec": pod_spec(restartPolicy="Never", **spec)}},
+    )
+
+
+def healthy_workloads():
+    """Each fills its nodes in some way, so that one whose own pods counted against it would not fit."""
+    spread = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
+    spread |= {"labelSelector": {"matchLabels": {"app": "spread"}}, "matchLabelKeys": ["pod-template-hash"]}
+    apart = {"replicas": 2, "strategy": {"rollingUpdate": {"maxUnavailable": 1}}}
+    port = [{"name": "app", "image": "app", "ports": [{"containerPort": 80, "hostPort": 80}]}]
+    nightly = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job("")["spec"]}}
+    operator = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "cache", "uid": "1", "controller": True}
+    operated = pod("cache-0", "shop", requests={"cpu": "3"})
+    operated["metadata"]["ownerReferences"] = [operator]
+    return [
+        leaky("web"),
+        database(),
+        workload("Deployment", "apart", "shop", apart, affinity=pod_affinity("podAntiAffinity", "apart")),
+        workload("Deployment", "spread", "shop", {"replicas": 4}, topologySpreadConstraints=[spread]),
+        workload("Deployment", "beside", "shop", affinity=pod_affinity("podAffinity", "web")),
+        workload("DaemonSet", "agent", "kube-system", containers=port, tolerations=[{"operator": "Exists"}]),
+        workload("Deployment", "legacy", "shop", nodeSelector={"disk": "ssd"}),
+        job("backup-20241225", requests={"cpu": "3"}),
+        obj("batch/v1", "CronJob", "nightly", {"namespace": "shop"}, spec=nightly),
+        operated,
+    ]
+
+
+def fittings(admission_config):
+    flags = ["--enable-admission-plugins=PodNodeSelector", f"--admission-control-config-file={admission_config}"]
+    server = {"name": "kube-apiserver", "image": "k", "command": ["kube-apiserver", *flags, f"--token={SECRET}"]}
+    mirror = pod("kube-apiserver-cp", "kube-system", nodeName="cp", containers=[server])
+    mirror["metadata"]["annotations"] = {"kubernetes.io/config.mirror": "1"}
+    on_a = {"nodeSelectorTerms": [{"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["a"]}]}]}
+    volume = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": "local"}
+    volume |= {"local": {"path": f"/{SECRET}"}, "nodeAffinity": {"required": on_a}}
+    local = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}
+    return [
+        node("cp", taints=["node-role.kubernetes.io/control-plane:NoSchedule"]),
+        node("a", {"pool": "general", ZONE: "a", "disk": "ssd"}),
+        node("b", {"pool": "general", ZONE: "b"}),
+        obj("v1", "Namespace", "shop"),
+        obj("v1", "Namespace", "guarded"),
+        obj("v1", "PersistentVolume", "disk", spec=volume),
+        obj("storage.k8s.io/v1", "StorageClass", "local", parameters={"key": SECRET}, **local),
+        mirror,
+    ]
+
+
+def owner_policy():
+    """Refuses pods in one namespace unless they are labelled, or a DaemonSet's and aimed at a node."""
+    daemon = (
+        "object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet') && "
+        f"has(object.spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms[0].matchFields)"
+    )
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+    check = {"expression": f"'team' in object.metadata.labels || {daemon}", "message": "name the team"}
+    scope = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "guarded"}}}
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [check]}
+    binding = {"policyName": "team", "validationActions": ["Deny"], "matchResources": scope}
+    return [
+        obj(POLICIES, "ValidatingAdmissionPolicy", "team", spec=policy),
+        obj(POLICIES, "ValidatingAdmissionPolicyBinding", "team", spec=binding),
+    ]
+
+
+def grant(cluster, role, user, *scope):
+    kind = "rolebinding" if scope else "clusterrolebinding"
+    cluster.kubectl("create", kind, f"{role}-{user}", f"--clusterrole={role}", f"--user={user}", *scope)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("live")
+
+
+@pytest.fixture(scope="module")
+def cluster(folder):
+    config = {"podNodeSelectorPluginConfig": {"clusterDefaultNodeSelector": "pool=general"}}
+    admission = write(folder / "admission.yaml", config)
+    audit = write(folder / "audit.yaml", {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [
+        {"level": "Metadata", "users": ["reader", "prober"], "omitStages": ["ResponseComplete"]}
+    ]})  # fmt: skip
+    key, certificate = folder / "client.key", folder / "client.crt"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=reader"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    flags = [f"--audit-policy-file={audit}", f"--audit-log-path={folder}/audit.log", f"--client-ca-file={certificate}"]
+    users = {name: ["people"] for name in ("reader", "prober", "developer", "nobody")}
+    with ControlPlane(plugins=["PodNodeSelector"], admission_config=admission, flags=flags, users=users) as plane:
+        plane.start_controllers((*CONTROLLERS, "persistentvolume-binder"))
+        plane.start_scheduler()
+        plane.kubectl("apply", "-f", str(RBAC))
+        plane.kubectl("annotate", "namespace", "kube-system", f"{SELECTOR}=")
+        for role, user in (("berth-read", "reader"), ("berth-read", "prober"), ("berth-probe", "prober")):
+            grant(plane, role, user)
+        for each in (*owner_policy(), *fittings(admission), *healthy_workloads()):
+            plane.create(each)
+        grant(plane, "berth-read", "developer", "--namespace=shop")
+        plane.wait_until(
+            lambda: sum("nodeName" in each["spec"] for each in plane.list("v1", "Pod")) == 16,
+            "every pod to be bound",
+            90,
+        )
+        plane.stop_scheduler()
+        plane.stop_controllers()
+        yield plane
+
+
+@pytest.fixture(autouse=True)
+def no_other_cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def reader(cluster):
+    return cluster.kubeconfig_for("reader")
+
+
+@pytest.fixture
+def configured(folder):
+    return "--admission-config", folder / "admission.yaml"
+
+
+def report(*arguments):
+    done = run("check", "--format", "json", *arguments)
+    assert done.exit_code in (0, 1), done.stderr
+    return json.loads(done.stdout)
+
+
+def answers(*arguments):
+    """Without the places, which differ between a file and a cluster."""
+    found = report(*arguments)
+    return (
+        sorted(json.dumps({**each, "source": None}) for each in found["workloads"]),
+        sorted((each["rule"], each["message"]) for each in found["findings"]),
+    )
+
+
+def verdicts(found):
+    return {each["name"]: each["verdict"] for each in found["workloads"]}
+
+
+def audited(folder):
+    return [json.loads(line) for line in (folder / "audit.log").read_text().splitlines()]
+
+
+def edited(path, user=None, server=None, **context):
+    """A copy of a kubeconfig, in the working folder."""
+    config = json.loads(path.read_text())
+    config["contexts"][0]["context"] |= context
+    config["clusters"][0]["cluster"] |= server or {}
+    config["users"][0]["user"] = user or config["users"][0]["user"]
+    return write(Path("edited").absolute(), config)
+
+
+def token_of(path):
+    return json.loads(path.read_text())["users"][0]["user"]["token"]
+
+
+def test_a_healthy_cluster_raises_no_alarm(reader, configured):
+    found = report("--kubeconfig", reader, *configured)
+    names = "web db apart spread beside agent legacy backup-20241225 nightly cache"
+    assert verdicts(found) == dict.fromkeys(names.split(), "fits")
+    assert (found["findings"], found["unchecked"], found["kubeVersion"]) == ([], [], "1.34")
+
+
+def test_it_finds_the_pod_that_runs_today_and_would_not_come_back(cluster, reader, configured):
+    cluster.patch(node("a"), {"metadata": {"labels": {"disk": None}}})
+    try:
+        done = run("check", "--kubeconfig", reader, *configured)
+    finally:
+        cluster.patch(node("a"), {"metadata": {"labels": {"disk": "ssd"}}})
+    assert (done.exit_code, done.stdout.count("error[")) == (1, 1)
+    assert "live:Deployment/shop/legacy" in done.stdout and "disk: ssd" in done.stdout
+
+
+def test_live_a_snapshot_and_a_full_dump_give_the_same_answers(cluster, reader, configured, monkeypatch, folder):
+    monkeypatch.setattr(client, "PAGE_SIZE", 3)
+    assert run("snapshot", "--kubeconfig", reader, "-o", "cluster.json").exit_code == 0
+    assert any("continue=" in each["requestURI"] for each in audited(folder))
+    resources = ",".join(kind.resource for kind in KINDS if kind.name != "NodePool")
+    Path("dump.json").write_text(cluster.kubectl("get", resources, "-A", "-o", "json").stdout)
+    manifests = write(Path("new.yaml"), workload(name="big", requests={"cpu": "2"}), workload("DaemonSet", "logs"))
+    for paths in ([], [manifests]):
+        live = answers(*paths, "--kubeconfig", reader, *configured)
+        assert live == answers(*paths, "--cluster", "cluster.json", *configured)
+        assert live == answers(
+            *paths, "--cluster", "dump.json", "--enable-admission-plugins=PodNodeSelector", *configured
+        )
+    assert verdicts(report(manifests, "--cluster", "cluster.json", *configured)) == {"big": "pending", "logs": "fits"}
+    assert answers("--kubeconfig", reader) == answers("--cluster", "cluster.json")
+
+
+def test_a_snapshot_holds_no_secret(cluster, reader):
+    assert cluster.kubectl("get", "pods,deploy,sts,pvc,pv,sc", "-A", "-o", "json").stdout.count(SECRET) > 10
+    text = berth.snapshot(None, kubeconfig=reader).data.decode()
+    assert SECRET not in text and token_of(reader) not in text
+    assert '"berth.dev/note":"kept"' in text
+
+
+def test_the_audit_log_shows_only_reads_and_dry_runs(cluster, reader, folder):
+    def writes(*arguments):
+        before = len(audited(folder))
+        run(*arguments)
+        events = audited(folder)[before:]
+        assert len(events) > len(KINDS)
+        return {(each["verb"], each["requestURI"]) for each in events if each["verb"] not in ("get", "list")}
+
+    pods = cluster.list("v1", "Pod")
+    assert writes("check", "--kubeconfig", reader) == set()
+    assert writes("snapshot", "--kubeconfig", reader, "-o", "cluster.json") == set()
+    assert writes("check", "--kubeconfig", cluster.kubeconfig_for("prober"), "--probe-admission") == {
+        ("create", f"/api/v1/namespaces/{namespace}/pods?dryRun=All") for namespace in ("shop", "kube-system")
+    }
+    assert cluster.list("v1", "Pod") == pods
+
+
+def test_the_cluster_role_grants_nothing_that_berth_does_not_read():
+    rules = yaml.safe_load((RBAC / "read.yaml").read_text())["rules"]
+    granted = {(*rule["apiGroups"], resource, *rule["verbs"]) for rule in rules for resource in rule["resources"]}
+    assert granted == {(kind.api_versions[0].rpartition("/")[0], kind.resource, "list") for kind in KINDS}
+
+
+def test_the_mirror_pod_shows_that_there_may_be_a_default_selector(reader):
+    found = report("--kubeconfig", reader)
+    assert (verdicts(found)["web"], verdicts(found)["agent"]) == ("unknown", "fits")  # kube-system is annotated
+    assert all("admission.yaml" in each["message"] for each in found["findings"])
+
+
+def test_a_probe_of_the_clusters_own_workloads_agrees_with_the_model(cluster, reader, configured):
+    probing = "--kubeconfig", cluster.kubeconfig_for("prober"), "--probe-admission", *configured
+    assert answers(*probing) == answers("--kubeconfig", reader, *configured)
+    (skipped,) = report(*probing)["unchecked"]
+    assert "Cache shop/cache" in skipped
+
+
+def test_a_probe_sends_the_tolerations_that_the_daemonset_controller_does(cluster):
+    found = report("--kubeconfig", cluster.kubeconfig_for("prober"), "--probe-admission")
+    probed = next(each for each in found["workloads"] if each["name"] == "agent")
+    real = cluster.list("v1", "Pod", "kube-system", labelSelector="app=agent")[0]
+    assert probed["tolerations"] == real["spec"]["tolerations"]
+
+
+def test_a_probe_takes_in_the_default_selector_and_policies(cluster):
+    def guarded():
+        try:
+            cluster.dry_run(pod(namespace="guarded"))
+        except Refused:
+            return True
+
+    cluster.wait_until(guarded, "the policy to act")
+    everywhere = [{"operator": "Exists"}]
+    manifests = write(
+        Path("new.yaml"),
+        workload(name="plain"),
+        workload(name="ruled"),
+        workload(name="conflict", nodeSelector={"pool": "gpu"}),
+        workload(name="nowhere", nodeSelector={"disk": "tape"}),
+        workload(name="nameless", namespace="guarded"),
+        workload("DaemonSet", "stranded", "guarded", tolerations=everywhere),
+        pod("cache-0", "shop"),
+        obj("v1", "Namespace", "new"),
+        workload(name="early", namespace="new"),
+        obj("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=0),
+        workload(name="urgent", priorityClassName="urgent"),
+    )
+    write(Path("berth.yaml"), {"version": 1, "workloads": [{"match": {"name": "ruled"}, "nodeSelector": "disk=ssd"}]})
+    found = report(manifests, "--kubeconfig", cluster.kubeconfig_for("prober"), "--probe-admission")
+    assert verdicts(found) == {
+        **dict.fromkeys(("plain", "ruled", "cache-0"), "fits"),
+        **dict.fromkeys(("conflict", "nameless"), "rejected"),
+        **dict.fromkeys(("early", "urgent"), "unknown"),
+        "nowhere": "pending",
+        "stranded": "partial",
+    }
+    assert [each["nodeSelector"] for each in found["workloads"][:2]] == [
+        {"pool": "general"},
+        {"disk": "ssd", "pool": "general"},
+    ]
+    findings = {each["workload"].rpartition("/")[2]: each for each in found["findings"] if each["severity"] == "error"}
+    assert "conflicts with its namespace node label selector" in findings["conflict"]["message"]
+    assert "name the team" in findings["nameless"]["message"]
+    assert "disk: tape" in manifests.read_text().splitlines()[findings["nowhere"]["line"] - 1]
+    assert all(any(name in line for line in found["unchecked"]) for name in ("new/early", "default/urgent"))
+
+
+def test_a_probe_without_permission_is_unchecked_and_no_refusal(reader, configured):
+    found = report("--kubeconfig", reader, "--probe-admission", *configured)
+    assert set(verdicts(found).values()) == {"fits"}
+    assert any("may not create pods" in line for line in found["unchecked"])
+
+
+def test_a_restricted_account_gets_a_partial_answer_that_says_so(cluster):
+    developer = edited(cluster.kubeconfig_for("developer"), namespace="shop")
+    found = report("--kubeconfig", developer)
+    assert (verdicts(found)["web"], verdicts(found)["legacy"]) == ("fits", "unknown")
+    assert "agent" not in verdicts(found)
+    assert [each for each in found["findings"] if each["severity"] == "error"] == []
+    unchecked = "\n".join(found["unchecked"])
+    assert "Nodes, Namespaces" in unchecked and "only namespace shop" in unchecked and "NodePool" not in unchecked
+    assert "not read: Nodes" in run("snapshot", "--kubeconfig", developer, "-o", "cluster.json").stderr
+    assert set(found["unchecked"]) < set(report("--cluster", "cluster.json")["unchecked"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"user": {"token": "expired"}}, "may have expired"),
+        ({"server": {"tls-server-name": "another"}}, "certificate is not trusted"),
+        ({"server": {"certificate-authority": ""}}, "certificate is not trusted"),
+    ],
+)
+def test_a_failure_is_short_and_leaves_an_earlier_snapshot_whole(reader, change, message):
+    earlier = berth.snapshot("cluster.json", kubeconfig=reader).data
+    done = run("snapshot", "--kubeconfig", edited(reader, **change), "-o", "cluster.json")
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 2)
+    assert message in done.stderr
+    assert Path("cluster.json").read_bytes() == earlier
+
+
+def test_impersonation_gives_only_the_rights_of_the_other_user(cluster):
+    as_nobody = edited(cluster.kubeconfig, {"token": token_of(cluster.kubeconfig), "as": "nobody"})
+    with pytest.raises(berth.InputError, match="list nothing"):
+        berth.snapshot(None, kubeconfig=as_nobody)
+
+
+def plugin(version, status):
+    reply = "{'apiVersion': json.loads(os.environ['KUBERNETES_EXEC_INFO'])['apiVersion'], 'kind': 'ExecCredential'"
+    script = f"import json, os; print(json.dumps({reply}, 'status': json.loads(os.environ['STATUS'])}}))"
+    return {
+        "apiVersion": f"client.authentication.k8s.io/{version}",
+        "command": sys.executable,
+        "args": ["-c", script],
+        "env": [{"name": "STATUS", "value": json.dumps(status)}],
+        "interactiveMode": "Never",
+    }
+
+
+def test_each_way_to_log_in_works(reader, folder):
+    certificate, key = ((folder / name).read_text() for name in ("client.crt", "client.key"))
+    Path("token").write_text(token_of(reader) + "\n")
+    inline = {"client-certificate-data": certificate, "client-key-data": key}
+    users = [
+        {"tokenFile": "token"},
+        {"client-certificate": str(folder / "client.crt"), "client-key": str(folder / "client.key")},
+        {name: base64.b64encode(text.encode()).decode() for name, text in inline.items()},
+        {"exec": plugin("v1", {"token": token_of(reader)})},
+        {"exec": plugin("v1beta1", {"clientCertificateData": certificate, "clientKeyData": key})},
+    ]
+    for user in users:
+        assert berth.snapshot(None, kubeconfig=edited(reader, user)).counts["Node"] == 3
+    unverified = edited(reader, server={"certificate-authority": "", "insecure-skip-tls-verify": True})
+    assert berth.snapshot(None, kubeconfig=unverified).counts["Node"] == 3
+
+
+def test_a_pod_uses_its_service_account(cluster, monkeypatch, tmp_path):
+    cluster.create(obj("v1", "ServiceAccount", "ci", {"namespace": "shop"}))
+    grant(cluster, "berth-read", "system:serviceaccount:shop:ci")
+    (tmp_path / "token").write_text(cluster.kubectl("create", "token", "ci", "--namespace=shop").stdout)
+    (tmp_path / "ca.crt").write_bytes(cluster.ca_file.read_bytes())
+    (tmp_path / "namespace").write_text("shop")
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(cluster.port))
+    found = berth.check(write(tmp_path / "new.yaml", obj("v1", "Pod", "new", spec=pod_spec())), live=True)
+    assert (found.cluster, found.workloads[0].namespace) == ("3 nodes", "shop")
+
+
+def test_node_pools_are_read_where_they_exist(cluster, reader, configured):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    names = {"plural": "nodepools", "kind": "NodePool"}
+    spec = {"group": "karpenter.sh", "scope": "Cluster", "names": names, "versions": versions}
+    definition = obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", "nodepools.karpenter.sh", spec=spec)
+    manifests = write(
+        Path("new.yaml"), *(workload(name=disk, nodeSelector={"disk": disk}) for disk in ("nvme", "tape"))
+    )
+    cluster.create(definition)
+    try:
+        cluster.wait_until(lambda: cluster.call("GET", "/apis/karpenter.sh/v1")[0] == 200, "NodePools to be served")
+        template = {"metadata": {"labels": {"pool": "general", "disk": "nvme"}}}
+        cluster.create(obj("karpenter.sh/v1", "NodePool", "fast", spec={"template": template}))
+        assert verdicts(report(manifests, "--kubeconfig", reader, *configured)) == {
+            "nvme": "unknown",
+            "tape": "pending",
+        }
+    finally:
+        cluster.delete(definition)
