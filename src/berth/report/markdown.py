@@ -8,10 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from berth.model.wording import count
 from berth.report.diagnostics import by_cause, render_error, render_findings
 from berth.report.terminal import inert
-from berth.report.text import count_findings, summary
+from berth.report.text import count_remaining, summary
 from berth.rules.results import Report, WorkloadResult
 
 # In characters. Together they stay within the 65,536 of a comment on GitHub.
@@ -20,8 +19,8 @@ _WORST_FIRST = ("rejected", "pending", "partial", "unknown")
 
 
 def render_markdown(report: Report) -> str:
-    found = "no new findings" if report.suppressed and not report.findings else count_findings(report.findings)
-    blocks = [f"## berth: {'the check is incomplete' if report.errors else found}", _code(summary(report))]
+    title = "the check is incomplete" if report.errors else count_remaining(report)
+    blocks = [f"## berth: {title}", _code(summary(report))]
     if report.errors:
         errors = (_fenced(render_error(each)) for each in report.errors)
         blocks += ["### Unreadable inputs", _as_many_as_fit(errors, len(report.errors), _ROOM_FOR_OTHERS)]
@@ -52,7 +51,7 @@ def _as_many_as_fit(parts: Iterable[str], total: int, room: int) -> str:
     def fitting(room: int) -> Iterator[str]:
         for done, part in enumerate(parts):
             if (room := room - len(part) - 1) < 0:
-                yield f"\nAnd {count(total - done, 'more', 'more')}, which `--format html` and `--format json` list."
+                yield f"\nAnd {total - done:,} more, which `--format html` and `--format json` list."
                 return
             yield part
 

@@ -42,12 +42,16 @@ def summary(report: Report) -> str:
     ]
     parts = [
         ", ".join(tally),
-        count_findings(report.findings) if report.findings or not report.suppressed else "no new findings",
+        count_remaining(report),
         count_suppressed(report),
         f"{count(len(report.errors), 'input')} unreadable" if report.errors else "",
     ]
     subject = f"{count(len(report.workloads), 'workload')} on {report.cluster}, Kubernetes {report.kube_version}"
     return f"{subject}: {'; '.join(filter(None, parts))}"
+
+
+def count_remaining(report: Report) -> str:
+    return "no new findings" if report.suppressed and not report.findings else count_findings(report.findings)
 
 
 def count_suppressed(report: Report) -> str:

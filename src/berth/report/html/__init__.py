@@ -20,7 +20,7 @@ from berth.model.wording import count, listing
 from berth.report.diagnostics import by_cause
 from berth.report.html.grid import Grid
 from berth.report.terminal import inert
-from berth.report.text import count_findings, count_suppressed, summary
+from berth.report.text import count_findings, count_remaining, count_suppressed, summary
 from berth.rules.results import Report, WorkloadResult, internals
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def render_html(report: Report) -> str:
         headline = "The workload fits" if len(results) == 1 else f"All {len(results):,} workloads fit"
     else:
         headline = "Nothing was checked"
-    facts = (f"On {report.cluster}", f"Kubernetes {report.kube_version}", count_findings(report.findings))
+    facts = (f"On {report.cluster}", f"Kubernetes {report.kube_version}", count_remaining(report))
     page = {
         "command": "check",
         "headline": headline,

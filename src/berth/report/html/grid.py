@@ -6,11 +6,13 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
 from berth.model.node import Node
+from berth.model.origin import Origin, Route
 from berth.report.html.groups import group_nodes
 from berth.rules.nearest import NodeGroup
 from berth.rules.results import WorkloadResult, internals
 from berth.scheduling.constraint import Constraint
 from berth.scheduling.filters.node_resources_fit import Fit
+from berth.scheduling.filters.taint_toleration import repeats_cordon
 from berth.scheduling.nodes import NodeIndex, mask_of
 
 _Value = TypeVar("_Value", bound=Hashable)
@@ -25,7 +27,6 @@ _WORDS = {
     "PodTopologySpread": "spread",
     "TaintToleration": "taint",
     "VolumeBinding": "volume",
-    "VolumeZone": "volume",
 }
 
 
@@ -50,6 +51,7 @@ class Grid:
         self._obstacle = _Table[tuple[int, ...]]()
         self._masks: dict[NodeIndex, list[int]] = {}
         self._counted: dict[tuple[NodeIndex, int], int] = {}
+        self._places: dict[tuple[int, Route], int] = {}
         self._explained: dict[tuple[object, ...], int] = {}
 
     def state(self, result: WorkloadResult) -> dict[str, Any]:
@@ -60,7 +62,7 @@ class Grid:
         why = {
             self._explain(each, index): each.origin
             for each in (*placement.constraints, *placement.targeting)
-            if each.nodes.certain & index.all != index.all
+            if each.nodes.certain & index.all != index.all and not _repeats_cordon(each, index)
         }
         return {
             "verdict": result.verdict,
@@ -69,11 +71,7 @@ class Grid:
             "in": self._count(certain, index),
             "maybe": self._count(possible & ~certain, index),
             "stranded": self._count(placement.stranded, index),
-            "why": [
-                (number, self._text(origin.via), self._text(str((place and place.set_at) or place or "")))
-                for number, origin in why.items()
-                for place in [origin.locate()]
-            ],
+            "why": [(number, self._text(origin.via), self._place(origin)) for number, origin in why.items()],
         }
 
     def tables(self) -> dict[str, Any]:
@@ -92,6 +90,14 @@ class Grid:
             "vectors": list(self._vector.numbers),
             "obstacles": list(self._obstacle.numbers),
         }
+
+    def _place(self, origin: Origin) -> int:
+        """Finding a line is slow, and every workload meets the same few taints."""
+        key = id(origin.document), origin.route
+        if key not in self._places:
+            place = origin.locate()
+            self._places[key] = self._text(str(place.set_at or place) if place else "")
+        return self._places[key]
 
     def _columns(self, index: NodeIndex) -> list[int]:
         if index not in self._masks:
@@ -123,6 +129,11 @@ class Grid:
         if not mask:
             return 0
         return self._text(NodeGroup(mask, index.nodes[mask.bit_length() - 1], (), index).lack(constraint))
+
+
+def _repeats_cordon(constraint: Constraint, index: NodeIndex) -> bool:
+    failing = index.all & ~constraint.nodes.possible
+    return bool(failing) and not failing & ~index.cordoned and repeats_cordon(constraint, index.first(failing))
 
 
 def _nodes(results: Sequence[WorkloadResult]) -> dict[str, Node]:

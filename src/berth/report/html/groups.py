@@ -13,7 +13,7 @@ from berth.model.labels import ARCH, HOSTNAME, OS, ROLE_LABELS, ZONE, Label
 from berth.model.node import Node
 from berth.model.pod import Pod
 from berth.model.quantity import format_quantity
-from berth.model.taints import PREFER_NO_SCHEDULE
+from berth.model.taints import PREFER_NO_SCHEDULE, UNSCHEDULABLE
 
 MOST_GROUPS = 120
 _FEW_GROUPS = 16  # traits that no workload asks about split nodes only while the map stays this narrow
@@ -90,7 +90,8 @@ def _state(node: Node) -> tuple[str, ...]:
 
 
 def _taints(node: Node) -> tuple[str, ...]:
-    return tuple(sorted(f"taint {each}" for each in node.taints if each.effect != PREFER_NO_SCHEDULE))
+    taints = (each for each in node.taints if each.effect != PREFER_NO_SCHEDULE)
+    return tuple(sorted(f"taint {each}" for each in taints if not (node.unschedulable and each.key == UNSCHEDULABLE)))
 
 
 def _size(node: Node) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ function reasons(state, group) {
     const share = failing < cell.size ? `${count(failing, "node")}: ` : "";
     items.push(el("li", { class: met ? "in" : failing ? "error" : "maybe" },
       met ? `has ${need}` : failing ? share + lack : `may have ${need}`,
-      failing && kind !== "taint" && el("small", {}, `the pod needs ${need}`),
+      failing && !["taint", "cordon"].includes(kind) && el("small", {}, `the pod needs ${need}`),
       el("small", {}, [via && `added by ${via}`, place].filter(Boolean).join(", "))));
   }
   const remark = {
@@ -82,6 +82,13 @@ function reasons(state, group) {
 const sizeOf = (group) => (group.unseen ? "" : count(group.nodes.length, "node"));
 const shortTrait = (trait) => trait.replace(/[\w.-]+\//, "").replace(/=""$|:No\w+$/, "");
 
+// Where node names do not tell groups apart, the first trait that does takes their place.
+const isShared = (group, has) => groups.some((other) => other !== group && has(other));
+const titles = groups.map((group) => {
+  const own = (trait) => !isShared(group, (other) => other.title === group.title && other.traits.includes(trait));
+  return (isShared(group, (other) => other.title === group.title) && group.traits.find(own)) || group.title;
+});
+
 function verdictOf(row) {
   const { before, now } = row;
   return badge(now.verdict, before && before.verdict !== now.verdict ? `${before.verdict} → ${now.verdict}` : now.verdict);
@@ -90,10 +97,10 @@ function verdictOf(row) {
 function drawMap() {
   const first = view.row - (view.row % ROWS_A_PAGE), table = byId("map");
   const heads = view.columns.map((index) => {
-    const group = groups[index];
+    const group = groups[index], traits = group.traits.filter((trait) => trait !== titles[index]).map(shortTrait);
     return el("th", { scope: "col", title: [group.title, ...group.traits].join("\n") },
-      el("span", {}, group.title),
-      ...[sizeOf(group), ...group.traits.map(shortTrait)].filter(Boolean).slice(0, 3).map((text) => el("small", {}, text)));
+      el("span", {}, shortTrait(titles[index])),
+      ...[sizeOf(group), ...traits].filter(Boolean).slice(0, 3).map((text) => el("small", {}, text)));
   });
   const lines = view.rows.slice(first, first + ROWS_A_PAGE).map((row, offset) =>
     el("tr", { "aria-rowindex": first + offset + 2 },
@@ -134,7 +141,7 @@ function detail(row, index) {
       el("p", { class: "soft" }, "Choose a cell to see why its nodes are in or out.")];
   }
   const group = groups[index];
-  for (const [state, when] of [[row.now, row.before ? "after the change" : `on ${group.title}`], [row.before, "before"]]) {
+  for (const [state, when] of [[row.now, row.before ? "after the change" : `on ${titles[index]}`], [row.before, "before"]]) {
     if (!state) continue;
     const cell = cellOf(state, index);
     parts.push(el("h4", {}, badge(cell.tone, cell.words), when), ...reasons(state, index));

@@ -1,0 +1,176 @@
+"""The HTML report in real Chromium, found on PATH or at $CHROMIUM."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from berth.report.html import render_html
+from berth.report.terminal import inert
+from tests.report.samples import HOSTILE, hostile_bag
+from tests.support import check, node, run, workload
+
+SHOP = Path(__file__).parent.parent / "examples" / "shop"
+ON_SHOP = SHOP / "manifests", "--cluster", SHOP / "nodes.yaml"
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+# The least contrast of any visible text with what lies behind it, as WCAG defines it.
+LEAST_CONTRAST = """() => {
+  const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+  const luminance = (colour) => channels(colour).slice(0, 3)
+    .map((c) => (c /= 255) <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
+  const ground = (e) => {
+    const colour = getComputedStyle(e).backgroundColor;
+    return channels(colour)[3] === 0 ? ground(e.parentElement) : colour;
+  };
+  const ratios = [...document.body.querySelectorAll("*")]
+    .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim()))
+    .map((e) => luminance(getComputedStyle(e).color) / luminance(ground(e)));
+  return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "these tests need Chromium: apt-get install chromium, or set CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. No page may fetch anything, log anything or throw."""
+    page, complaints, file = browser.new_page(), [], tmp_path / "report.html"
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
+
+    def open_(*arguments, report=None):
+        file.write_text(render_html(report) if report else run(*arguments, "--format", "html").stdout, "utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield open_
+    page.close()
+    assert complaints == []
+
+
+def cells(page, name):
+    return page.locator("#map tbody tr", has_text=name).locator("td")
+
+
+def columns(page):
+    return page.locator("#map thead th > span").all_text_contents()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_a_cell_says_why_its_nodes_are_in_or_out(show):
+    page = show("check", *ON_SHOP)
+    assert columns(page) == ["cp-1", "db-*", "general-*", "gpu-1", "spot-*"]
+    assert cells(page, "data/redis").all_text_contents() == ["taint +1", "taint", "✓ 3", "taint", "memory"]
+    for name, column, reason in (
+        ("data/redis", 4, "only 16Gi of memory allocatable"),
+        ("shop/recommender", 3, "the taint nvidia.com/gpu:NoSchedule is not tolerated"),
+        ("shop/thumbnails", 4, "has pool=spot"),
+        ("platform/profiler", 0, "stay Pending"),
+    ):
+        cells(page, name).nth(column).click()
+        expect(page.locator("#detail")).to_contain_text(reason)
+
+
+def test_a_group_that_is_partly_in_says_how_many_nodes_are_out(show):
+    nodes = [node("n-1"), node("n-2"), node("n-3", memory="1Gi")]
+    page = show(report=check(workload(requests={"memory": "2Gi"}), cluster=nodes))
+    expect(cells(page, "app")).to_have_text("2/3")
+    cells(page, "app").click()
+    expect(page.locator("#detail")).to_contain_text("1 node: only 1Gi of memory allocatable")
+
+
+def test_what_is_unknown_or_rejected_never_looks_in(show):
+    manifests = workload(name="foreign", schedulerName="other"), workload(name="invalid", nodeSelector={"a": True})
+    page = show(report=check(*manifests, cluster=[node("a")]))
+    assert page.locator("#map td").all_text_contents() == ["✕", "?"]
+    expect(page.locator("#unchecked")).to_contain_text("another scheduler's rules")
+
+
+def test_search_narrows_workloads_findings_and_nodes(show):
+    page = show("check", *ON_SHOP)
+    page.fill("#search", "DEADLOCK spot-2")
+    expect(page.locator("#map tbody th")).to_have_text([re.compile("shop/checkout")])
+    expect(page.locator("#findings article")).to_have_text([re.compile("its next update cannot start")])
+    assert columns(page) == ["spot-*"]
+    page.fill("#search", "no-such-thing")
+    expect(page.locator("#no-rows")).to_have_text("No workload matches.")
+
+
+def test_the_keyboard_reaches_everything(show):
+    page = show("check", *ON_SHOP)
+    focused = page.locator(":focus")
+    press(page, "/", "Tab", "Tab", "Space")
+    expect(focused).to_have_text("2 partial")
+    press(page, "Tab", "Tab", "ArrowDown", "ArrowRight")
+    expect(focused).to_have_attribute("aria-label", "stranded")
+    press(page, "Enter")
+    expect(focused).to_contain_text("daemonset-stranded")
+    press(page, "Escape", "End")
+    expect(page.locator("#detail")).to_contain_text("spot-1, spot-2")
+    press(page, "Tab")
+    expect(focused).to_have_attribute("aria-label", "The selected cell")
+
+
+def test_light_and_dark_follow_the_system_and_are_legible(show):
+    page, grounds = show("check", *ON_SHOP), []
+    for scheme, other in ("light", "Dark"), ("dark", "Light"):
+        page.emulate_media(color_scheme=scheme)
+        expect(page.locator("#theme")).to_have_text(other)
+        assert page.evaluate(LEAST_CONTRAST) >= 4.5
+        grounds.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    page.click("#theme")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == grounds[0] != grounds[1]
+
+
+def test_users_text_stays_text(show, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = show(*hostile_bag(tmp_path))
+    cells(page, "onerror").first.click()
+    assert f"default/{inert(HOSTILE)}" in page.locator("#detail h3").text_content()
+    assert page.locator("img, i").count() == 0
+    expect(page.locator("h1")).to_have_text("Incomplete: 1 input could not be read")
+    expect(page.locator("#facts")).to_contain_text("1 suppressed by annotation")
+
+
+def test_a_check_that_cannot_start_shows_why(show):
+    expect(show("check", "absent.yaml").locator("#findings")).to_contain_text("absent.yaml")
+
+
+def test_a_plan_shows_each_cell_before_and_after(show):
+    page = show("plan", *ON_SHOP, "--drain", "pool=spot")
+    expect(page.locator("h1")).to_have_text("The change leaves 1 of 9 workloads worse off")
+    cell = cells(page, "shop/thumbnails").first
+    expect(cell).to_have_text("2 → 0")
+    cell.click()
+    expect(page.locator("#detail")).to_contain_text(re.compile("after the change.*cordoned.*before.*has pool=spot"))
+    expect(show("plan", *ON_SHOP, "--label", "cp-1", "a=b").locator("h1")).to_contain_text("none of 9 workloads")
+
+
+def test_5000_workloads_on_5000_nodes_make_a_small_page(show, tmp_path):
+    nodes = [node(f"node-{n}", {"pool": f"pool-{n % 100}"}) for n in range(5000)]
+    manifests = [workload(name=f"app-{n}", nodeSelector={"pool": f"pool-{n % 125}"}) for n in range(5000)]
+    page = show(report=check(cluster=nodes + manifests))
+    assert (tmp_path / "report.html").stat().st_size < 3 * 2**20
+    assert page.evaluate("document.querySelectorAll('*').length") < 8000
+    expect(page.locator("#findings-pager")).to_contain_text("of 1,000")
+    press(page, "/", "Enter", "Control+End", "PageUp")
+    expect(page.locator("#map-pager")).to_contain_text("4,951")
+    expect(page.locator(":focus")).to_be_in_viewport()
+    page.fill("#search", "app-4876 node-4901")
+    assert (columns(page), page.locator("#map td").all_text_contents()) == (["pool=pool-1"], ["✓ 50"])

@@ -1,0 +1,34 @@
+"""Inputs that give every format something of each kind to say."""
+
+from tests.support import CONTROL_PLANE, MASTER, node, workload, write
+
+HOSTILE = (
+    "\x1b[31m\x07\x00\u202e</script><img src=x onerror=alert(1)><!--]]>&amp; ``` `|\\|[a](http://b.invalid) @all"
+    "%0A\r\n::error::x ##[error]y,z"
+)
+
+
+def mixed_bag(folder, name="stuck"):
+    """Arguments for: a pod that fits, one with an error, one with a warning, one suppressed, and a broken file."""
+    quiet = workload(name="quiet", nodeSelector={"pool": "gone"})
+    quiet["metadata"]["annotations"] = {"berth.dev/ignore": "no-node"}
+    write(
+        folder / "apps" / "my app.yaml",
+        workload(name="fine"),
+        workload(name=name, nodeSelector={"pool": "gpu"}),
+        workload(name="old", tolerations=[{"key": MASTER, "operator": "Exists"}]),
+        quiet,
+    )
+    write(folder / "apps" / "broken.yaml", "apiVersion: v1\nkind: [\n")
+    write(folder / "nodes.yaml", node("cp", {CONTROL_PLANE: ""}), node("worker", {"pool": "general"}))
+    return ["check", "apps", "--cluster", "nodes.yaml"]
+
+
+def hostile_bag(folder):
+    """The same, with HOSTILE in a workload's name, a node's name, a label, a file's name and a quoted line."""
+    arguments = mixed_bag(folder, HOSTILE)
+    write(folder / "nodes.yaml", node(HOSTILE, {"pool": HOSTILE}), node("worker"))
+    write(folder / "apps" / "\x1b[2J`|,\n::error::<b>.yaml", workload(name="odd", nodeSelector={"pool": "none"}))
+    write(folder / "apps" / "\x1b[2J<i>##[error].yaml", "a: 1\n")
+    write(folder / "apps" / "broken.yaml", "apiVersion: v1\nkind: [ ##[error]```<img src=x>\n  }\n")
+    return arguments

@@ -1,0 +1,31 @@
+"""What goes into the page. conformance/test_html.py drives it in a browser."""
+
+import json
+import re
+
+from berth.report.html import render_html
+from berth.report.html.groups import MOST_GROUPS
+from tests.support import HOSTNAME, check, node, workload
+
+
+def groups(*manifests, cluster):
+    page = render_html(check(*manifests, cluster=cluster))
+    return json.loads(re.search('<script id="data"[^>]*>(.*?)</script>', page)[1])["groups"]
+
+
+def test_nodes_are_grouped_by_the_labels_that_workloads_ask_for():
+    nodes = [node(f"n-{n}", {"pool": f"pool-{n % 2}", "rack": f"rack-{n}"}) for n in range(6)]
+    found = groups(workload(nodeSelector={"pool": "pool-0", HOSTNAME: "n-0"}), cluster=nodes)
+    assert [(each["traits"], each["nodes"]) for each in found] == [
+        (["pool=pool-0"], ["n-0", "n-2", "n-4"]),
+        (["pool=pool-1"], ["n-1", "n-3", "n-5"]),
+    ]
+
+
+def test_traits_that_differ_on_every_node_do_not_widen_the_map():
+    nodes = [
+        node(f"n-{n}", {"pool": f"pool-{n % 3}", "id": f"id-{n}"}, [f"own=n-{n}:NoSchedule"])
+        for n in range(MOST_GROUPS + 3)
+    ]
+    found = groups(workload(nodeSelector={"id": "id-1", "pool": "pool-1"}), cluster=nodes)
+    assert [len(each["nodes"]) for each in found] == [len(nodes) // 3] * 3
