@@ -41,7 +41,7 @@ _DEFERRED = {
     ("argoproj.io", "ApplicationSet"),
     ("helm.cattle.io", "HelmChart"),
 }
-_WORKLOAD_KIND = re.compile(rf"""\bkind["']?\s*:\s*["']?({"|".join(KINDS)}|\w*List)\b""")
+_WORKLOAD_KIND = re.compile(rf"""(^kind|"kind") *: *["']?({"|".join(KINDS)}|List)\b""", re.MULTILINE)
 _PASSED_OVER = {
     "archive": ("archive", "(name a packaged chart to check it)"),
     "library": ("chart", "of type library"),
