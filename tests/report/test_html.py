@@ -29,3 +29,11 @@ def test_traits_that_differ_on_every_node_do_not_widen_the_map():
     ]
     found = groups(workload(nodeSelector={"id": "id-1", "pool": "pool-1"}), cluster=nodes)
     assert [len(each["nodes"]) for each in found] == [len(nodes) // 3] * 3
+
+
+def test_a_taint_on_each_node_is_stored_once_for_all_workloads():
+    nodes = [node("free"), *(node(f"n-{n}", taints=[f"leaving={n}:NoSchedule"]) for n in range(200))]
+    few, many = (
+        len(render_html(check(*(workload(name=f"app-{n}") for n in range(total)), cluster=nodes))) for total in (1, 101)
+    )
+    assert (many - few) / 100 < 400

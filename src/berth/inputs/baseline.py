@@ -39,6 +39,7 @@ def read_baseline(path: str | os.PathLike[str]) -> list[Entry]:
     if not root:
         raise InputError("this is not a berth baseline", Location(os.fspath(path)), "make one with --write-baseline")
     if (version := root[_MARKER]).integer() != VERSION:
+        root.raise_faults()
         raise version.error(f"this berth reads baselines of version {VERSION}, not {version.value!r}", "upgrade berth")
     entries = [_entry(each) for each in root["findings"].items()]
     root.raise_faults()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -39,7 +40,7 @@ class _Table(Generic[_Value]):
 
 
 class Grid:
-    """A state refers by number to `texts`, to `vectors` of one number for each group, and to `obstacles`."""
+    """A state refers by number to `texts`, to `vectors` of one number for each group, and to `lists` of `obstacles`."""
 
     def __init__(self, results: Sequence[WorkloadResult], before: Sequence[WorkloadResult] = ()) -> None:
         now, earlier = _nodes(results), _nodes(before)
@@ -49,6 +50,8 @@ class Grid:
         self._text = _Table("")
         self._vector = _Table((0,) * len(self._groups))
         self._obstacle = _Table[tuple[int, ...]]()
+        self._list = _Table[tuple[tuple[int, int, int], ...]](())
+        self._listed: dict[tuple[Constraint, ...], int] = {}
         self._masks: dict[NodeIndex, list[int]] = {}
         self._counted: dict[tuple[NodeIndex, int], int] = {}
         self._places: dict[tuple[int, Route], int] = {}
@@ -58,12 +61,9 @@ class Grid:
         judgement, index = internals(result)
         placement = judgement.placement
         certain, possible = placement.feasible
-        # A DaemonSet's controller and the scheduler ask much the same.
-        why = {
-            self._explain(each, index): each.origin
-            for each in (*placement.constraints, *placement.targeting)
-            if each.nodes.certain & index.all != index.all and not _repeats_cordon(each, index)
-        }
+        by_plugin: dict[str, list[Constraint]] = defaultdict(list)
+        for each in (*placement.constraints, *placement.targeting):
+            by_plugin[each.plugin].append(each)
         return {
             "verdict": result.verdict,
             "message": result.message,
@@ -71,7 +71,7 @@ class Grid:
             "in": self._count(certain, index),
             "maybe": self._count(possible & ~certain, index),
             "stranded": self._count(placement.stranded, index),
-            "why": [(number, self._text(origin.via), self._place(origin)) for number, origin in why.items()],
+            "why": [number for each in by_plugin.values() if (number := self._demands(tuple(each), index))],
         }
 
     def tables(self) -> dict[str, Any]:
@@ -88,8 +88,23 @@ class Grid:
             "groups": groups,
             "texts": list(self._text.numbers),
             "vectors": list(self._vector.numbers),
+            "lists": list(self._list.numbers),
             "obstacles": list(self._obstacle.numbers),
         }
+
+    def _demands(self, constraints: tuple[Constraint, ...], index: NodeIndex) -> int:
+        """Those of one plugin that not every node meets. All workloads may share one long list of taints."""
+        if constraints not in self._listed:
+            # A DaemonSet's controller and the scheduler ask much the same, which is told once.
+            origins = {
+                self._explain(each, index): each.origin
+                for each in constraints
+                if each.nodes.certain & index.all != index.all and not _repeats_cordon(each, index)
+            }
+            self._listed[constraints] = self._list(
+                tuple((number, self._text(origin.via), self._place(origin)) for number, origin in origins.items())
+            )
+        return self._listed[constraints]
 
     def _place(self, origin: Origin) -> int:
         """Finding a line is slow, and every workload meets the same few taints."""

@@ -2,8 +2,8 @@
 // Draws the data that __init__.py and grid.py wrote. Text enters the page only as text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const { groups, rows, texts, vectors, obstacles } = data;
-const ROWS_A_PAGE = 25, FINDINGS_A_PAGE = 20, MOST_NAMES = 12;
+const { groups, rows, texts, vectors, lists, obstacles } = data;
+const ROWS_A_PAGE = 25, FINDINGS_A_PAGE = 20, MOST_NAMES = 12, MOST_REASONS = 12;
 
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
@@ -24,11 +24,21 @@ const view = { rows: [], columns: [], findings: [], row: 0, column: -1, finding:
 // Cells
 
 function demands(state, group) {
-  return state.why.map(([obstacle, via, place]) => {
+  return state.why.flatMap((list) => demandsIn(list, group));
+}
+
+// Other nodes' taints are no news, and a cluster may have thousands.
+const demandsCache = new Map();
+function demandsIn(list, group) {
+  const key = list * groups.length + group;
+  const isNews = ({ kind, failing, open }) => failing || open || !["taint", "cordon"].includes(kind);
+  if (demandsCache.has(key)) return demandsCache.get(key);
+  const all = lists[list].map(([obstacle, via, place]) => {
     const [kind, need, ...perGroup] = obstacles[obstacle];
     const [failing, lack, open] = perGroup.map((vector) => vectors[vector][group]);
     return { kind: texts[kind], need: texts[need], lack: texts[lack], via: texts[via], place: texts[place], failing, open };
   });
+  return demandsCache.set(key, all.filter(isNews)).get(key);
 }
 
 function cellOf(state, group) {
@@ -61,8 +71,7 @@ function reasons(state, group) {
   if (state.verdict === "rejected") return [el("p", {}, "The pod is refused before any node is considered.")];
   for (const { kind, need, lack, via, place, failing, open } of demands(state, group)) {
     const met = !failing && !open;
-    // Other nodes' taints are no news.
-    if (met ? cell.tone !== "in" || ["taint", "cordon"].includes(kind) : !failing && cell.tone !== "maybe") continue;
+    if (met ? cell.tone !== "in" : !failing && cell.tone !== "maybe") continue;
     const share = failing < cell.size ? `${count(failing, "node")}: ` : "";
     items.push(el("li", { class: met ? "in" : failing ? "error" : "maybe" },
       met ? `has ${need}` : failing ? share + lack : `may have ${need}`,
@@ -74,7 +83,8 @@ function reasons(state, group) {
     stranded: "The DaemonSet aims pods here that stay Pending.",
     maybe: state.verdict === "unknown" ? state.message : `It hinges on ${groups[group].unseen}`,
   }[cell.tone];
-  return [remark && el("p", {}, remark), el("ul", {}, ...items)];
+  return [remark && el("p", {}, remark), el("ul", {}, ...items.slice(0, MOST_REASONS)),
+    items.length > MOST_REASONS && el("small", {}, `and ${number(items.length - MOST_REASONS)} more`)];
 }
 
 // The map
