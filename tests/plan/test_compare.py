@@ -141,3 +141,13 @@ def test_an_inventory_leaves_real_nodes_their_labels_and_evicts_from_those_it_dr
     cluster = dump(tmp_path / "cluster.json", [*NODES, *running("web", "ab", nodeSelector={"pool": "x"})])
     result = api.plan(cluster=cluster, kube_version="1.33", to_inventory=inventory(tmp_path, {"b": None, "c": None}))
     assert (verdicts(result)["web"], evictions(result)) == (("fits", "fits"), {"web": [(("a",), "replaced", 0)]})
+
+
+def test_a_daemonset_known_only_by_its_pods_is_seen_to_lose_a_node():
+    result = plan(cluster=[*NODES, *pods_of("logs", "abc", "DaemonSet")], taint=[("a", "t:NoSchedule")], drain="b")
+    assert [(each.name, list(each.uncovered)) for each in result.changes] == [("logs", ["a"])]
+
+
+def test_a_verdict_that_stays_unknown_does_not_look_unharmed():
+    result = plan(workload(nodeSelector={"pool": "x"}), drain="worker")
+    assert (result.changes, "1 workload whose verdict stays unknown" in result.unchecked[0]) == ([], True)

@@ -14,16 +14,16 @@ def cpu(amount):
 
 def drained(free, needs, *others):
     """Drains a node with one pod for each of `needs`, beside nodes with this many CPUs."""
-    nodes = [node("old", cpu="64"), *(node(f"n{index}", cpu=str(size)) for index, size in enumerate(free))]
-    pods = [each for index, need in enumerate(needs) for each in pods_of(f"app{index}", ["old"], **cpu(need))]
+    nodes = [node("old", cpu="400"), *(node(f"n{index}", cpu=str(size)) for index, size in enumerate(free))]
+    pods = [each for need in set(needs) for each in pods_of(f"app{need}", ["old"] * needs.count(need), **cpu(need))]
     return plan(cluster=[*nodes, *pods, *others], drain="old")
 
 
 def test_pods_that_fit_one_by_one_may_not_fit_together():
-    result = drained([4], [3, 3])
+    result = drained([4], [3, 2])
     assert {each.after.verdict for each in result.changes} == {"fits"}
     assert (result.refit.answer, result.exit_code()) == ("no", 1)
-    assert result.refit.why == "2 pods must go to n0, with 4 of cpu free, and need 6"
+    assert result.refit.why == "2 pods must go to n0, with 4 of cpu free, and need 5"
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -37,7 +37,7 @@ def test_small_cases_are_answered_as_trying_everything_would(free, needs):
 
 
 def test_a_search_that_gives_up_proves_nothing():
-    result = drained([5] * 9, [3] * 10)
+    result = drained([50] * 9, list(range(26, 36)))
     assert (result.refit.answer, result.exit_code()) == ("unknown", 0)
 
 
@@ -88,3 +88,12 @@ def test_a_drained_zone_still_counts_towards_a_spread():
 def test_another_scheduler_leaves_it_open():
     cluster = [node("a"), node("b"), *running("web", "a", schedulerName="mine")]
     assert plan(cluster=cluster, drain="a").refit.answer == "unknown"
+
+
+@pytest.mark.parametrize(("free", "answer"), [([2, 4, 1], "no"), ([2, 5, 2], "yes")])
+def test_replacements_are_as_large_as_the_running_pods_with_their_injected_sidecars(free, answer):
+    nodes = [node("old", cpu="64"), *(node(f"n{index}", cpu=str(size)) for index, size in enumerate(free))]
+    controller = running("web", ["old"] * 4, **cpu(1))[0]
+    assert (
+        plan(cluster=[*nodes, controller, *pods_of("web", ["old"] * 4, **cpu(2))], drain="old").refit.answer == answer
+    )

@@ -19,7 +19,7 @@ from berth.model.errors import InputError
 from berth.model.labels import format_selector
 from berth.model.variables import DeclaredSelector, Variables
 from berth.model.version import KubeVersion
-from berth.model.wording import listing
+from berth.model.wording import count, listing
 from berth.model.workload import Workload, WorkloadKey
 from berth.plan.compare import compare
 from berth.plan.edits import Draft
@@ -73,8 +73,8 @@ def plan(
         given = [] if scene.workloads is running else scene.workloads
         keys = {each.key for each in given}
         old = [*given, *(each for each in running if each.key not in keys)]
-        if displaced := [str(each) for each in running if each.key in keys]:
-            draft.unchecked.append(f"what runs today as {listing(displaced, 3)}: the PATHs are taken as applied")
+        if displaced := sum(each.key in keys for each in running):
+            draft.unchecked.append(f"{count(displaced, 'workload')} as running today: the PATHs are taken as applied")
         new, added = _matched(old, [*rendered.workloads, *(each for each in add_ons if each.key not in keys)])
         if options.get("probe_admission") and (target or any(each is not None for each in settings)):
             draft.unchecked.append("webhooks and policies: --probe-admission cannot ask an API server that is to come")

@@ -47,13 +47,12 @@ def compare(
     templates = Templates(before, [old for old, _ in pairs])
     if readmitted := admission_differs(before, after):
         pairs = [(old, templates.resubmitted(new, after)) for old, new in pairs]
-    owners = _Owners(before, pairs)
+    # A pod with no workload here has an owner that is finished or being deleted, so nothing will replace it.
+    owners = {old.key: (old, new) for old, new in pairs}
     evictor = Evictor(before, after, drained)
-    evictions = evictor.running(lambda pod: (pair := owners.of(pod)) and templates.as_written(pair[0]))
+    evictions = evictor.running(lambda pod: templates.as_written(owners[pod.owner][0]) if pod.owner in owners else None)
     evicted = {key: [pod for pods in each.values() for pod in pods] for key, each in evictions.items()}
-    replaced = [(owners.of(pods[0]), pods) for key, pods in evicted.items() if key[0] not in ("Pod", "DaemonSet")]
     gone = [pod for pods in evicted.values() for pod in pods]
-    pairs += owners.found
 
     # Evicted pods come back, so they can still satisfy the affinity of others.
     old = Scheduler(before, (each for each, _ in pairs if not each.stored))
@@ -68,30 +67,14 @@ def compare(
     later = list(_judge_all((now for _, now in touched), new, len(touched), "after", progress))
     differ = _Differ(old, new, evictor, evictions)
     changes = [change for pair in zip(earlier, later, strict=True) if (change := differ.change(*pair))]
-    fit = refit(((pair and pair[1], pods) for pair, pods in replaced), new.context)
-    notes = [*unchecked(after, later), *_blind_spots(before, pairs, readmitted, owners.unknown)]
+    replaced = (key for key in evicted if key in owners and key[0] not in ("Pod", "DaemonSet"))
+    fit = refit(((owners[key][1], evicted[key]) for key in replaced), new.context)
+    notes = [*unchecked(after, later), *_blind_spots(before, pairs, readmitted)]
+    if unsettled := sum(was.verdict == now.verdict == "unknown" for was, now in zip(earlier, later, strict=True)):
+        notes.insert(
+            0, f"the effect on {count(unsettled, 'workload')} whose verdict stays unknown: berth check says why"
+        )
     return Comparison(sorted(changes, key=_rank), fit, notes)
-
-
-class _Owners:
-    """The workload behind a running pod. An operator's own controllers are not top-level, so their pods stand in."""
-
-    def __init__(self, cluster: Cluster, pairs: Iterable[tuple[Workload, Workload]]) -> None:
-        self.found: list[tuple[Workload, Workload]] = []
-        self.unknown: set[WorkloadKey] = set()
-        self._cluster, self._pairs = cluster, {pair[0].key: pair for pair in pairs}
-
-    def of(self, pod: RunningPod) -> tuple[Workload, Workload] | None:
-        if pod.owner not in self._pairs and pod.owner not in self.unknown:
-            if own := next(
-                (each for each in self._cluster.find_pods(pod.name) if each.namespace == pod.namespace), None
-            ):
-                owner = replace(own, kind=pod.owner[0], name=pod.owner[2])
-                self._pairs[pod.owner] = owner, owner
-                self.found.append((owner, owner))
-            else:
-                self.unknown.add(pod.owner)
-        return self._pairs.get(pod.owner)
 
 
 def _successor(
@@ -132,6 +115,10 @@ class _Differ:
         if is_new and now.verdict == "fits":
             return None
         lost, gained = self._lost_and_gained(was.placement.feasible.certain, now.placement.feasible.certain)
+        if workload.is_daemonset and workload.unknown:
+            # Its pods do not show which nodes it wants, but they show some that it has.
+            held = sorted({pod.node for pod in self._old.pods_of.get(workload.key, ())})
+            lost = tuple(name for name in held if self._evictor.shuts_out(was.workload, name))
         evictions = self._evictions.get(workload.key, {})
         before, after = WorkloadResult(was, self._old), WorkloadResult(now, self._new)
         findings = _new_findings(was, now, before.findings, after.findings) if after.findings else ()
@@ -195,15 +182,11 @@ def _rank(change: Change) -> tuple[int, int, bool]:
     return first, _WORST_FIRST.index(change.after.verdict), not change.evictions
 
 
-def _blind_spots(
-    cluster: Cluster, pairs: Sequence[tuple[Workload, Workload]], readmitted: bool, strangers: set[WorkloadKey]
-) -> Iterator[str]:
+def _blind_spots(cluster: Cluster, pairs: Sequence[tuple[Workload, Workload]], readmitted: bool) -> Iterator[str]:
     if "Pod" not in cluster.shown:
         yield "which pods are evicted, and whether they fit together elsewhere: berth was shown no running pods"
-    if strangers:
-        yield f"the pods of {listing(['{} {}/{}'.format(*key) for key in sorted(strangers)], 3)}: no template was found"
     if hidden := [str(was) for was, _ in pairs if was.is_daemonset and was.unknown and is_inferred(was)]:
-        yield f"the nodes of {listing(hidden, 3)}: pods do not show them, so add DaemonSets to the cluster input"
+        yield f"the node affinity of {listing(hidden, 3)}: pods do not show it, so add DaemonSets to the cluster input"
     if readmitted and (
         trimmed := sum(is_inferred(was) and was.pod.node_selector != now.pod.node_selector for was, now in pairs)
     ):

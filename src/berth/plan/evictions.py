@@ -12,7 +12,7 @@ from berth.admission.chain import admit
 from berth.model.cluster import Cluster, RunningPod
 from berth.model.node import Node
 from berth.model.pod import Pod
-from berth.model.taints import NO_EXECUTE, Taint
+from berth.model.taints import NO_EXECUTE, PREFER_NO_SCHEDULE, Taint, tolerated
 from berth.model.workload import Workload, WorkloadKey
 from berth.plan.results import Eviction, Fate
 from berth.scheduling.nodes import NodeIndex
@@ -62,6 +62,16 @@ class Evictor:
             self._exposures[key] = [replace(each, nodes=tuple(names)) for each, names in found.items()]
         return self._exposures[key]
 
+    def shuts_out(self, daemonset: Workload, name: str) -> bool:
+        """Whether the change alone keeps its next pod off a node, whatever its node affinity."""
+        old, new = self._changed.get(name, (None, None))
+        if not (old and new):
+            return bool(old)
+        pod = replace(submitted_pod(daemonset), node_affinity=None)
+        taints = (each for each in new.taints if each not in old.taints and each.effect != PREFER_NO_SCHEDULE)
+        repelled = any(not tolerated(each, pod.tolerations) for each in taints)
+        return repelled or (_may_select(pod, old) and not _may_select(pod, new))
+
     def _on(self, name: str, kind: str, find_workload: Callable[[], Workload | None]) -> Eviction | None:
         (old, new), fate = self._changed[name], _FATES.get(kind, "replaced")
         if not new or (name in self._drained and kind != "DaemonSet"):
@@ -71,9 +81,14 @@ class Evictor:
             return None
         if workload.is_daemonset and _may_select(workload.pod, old) and not _may_select(workload.pod, new):
             return Eviction("its controller, as the labels no longer match", (), fate)
-        if taints and (expiry := _expiry(admit(workload, submitted_pod(workload), self._cluster).pod, taints)):
-            return Eviction(f"the taint {expiry[1]}", (), fate, expiry[0])
-        return None
+        # The DaemonSet controller goes by the template, and so by no toleration that admission adds.
+        pod = submitted_pod(workload)
+        pod = pod if workload.is_daemonset else admit(workload, pod, self._cluster).pod
+        if not (expiry := _expiry(pod, taints)):
+            return None
+        seconds, taint = expiry
+        returns = workload.is_daemonset and tolerated(taint, pod.tolerations)
+        return Eviction(f"the taint {taint}", (), "replaced" if returns else fate, seconds)
 
 
 def _new_no_execute(old: Node, new: Node) -> list[Taint]:

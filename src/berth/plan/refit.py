@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from berth.admission.chain import admit
 from berth.model.cluster import Footprint, RunningPod
 from berth.model.labels import selects
-from berth.model.pod import Pod, Volume
-from berth.model.quantity import PODS, format_quantity
+from berth.model.pod import Container, Pod, Volume
+from berth.model.quantity import PODS, Amount, format_quantity
 from berth.model.wording import count, listing
 from berth.model.workload import Workload
 from berth.plan.inferred import is_inferred
@@ -28,6 +28,7 @@ from berth.scheduling.filters.node_resources_fit import Fit
 from berth.scheduling.filters.pod_topology_spread import Spread
 from berth.scheduling.framework import constraints_of
 from berth.scheduling.nodes import members
+from berth.scheduling.occupancy import LabelIndex
 from berth.scheduling.placement import doubt_about
 
 _MOST_RETRIES = 5_000  # of a pod on another node, before the search gives up
@@ -45,7 +46,7 @@ class _Batch(Struct, frozen=True):
     constraints: tuple[Constraint, ...]
 
 
-def refit(evicted: Iterable[tuple[Workload | None, Sequence[RunningPod]]], context: Context) -> Refit | None:
+def refit(evicted: Iterable[tuple[Workload, Sequence[RunningPod]]], context: Context) -> Refit | None:
     """The evicted pods must be gone from the context's occupancy. It is left as it was found."""
     owners = list(evicted)
     if not (total := sum(len(pods) for _, pods in owners)):
@@ -55,9 +56,7 @@ def refit(evicted: Iterable[tuple[Workload | None, Sequence[RunningPod]]], conte
         batches: list[_Batch] = []
         doubts: list[str] = []
         for workload, pods in owners:
-            if not workload:
-                doubts.append("the template of {} {}/{}, which berth was not shown".format(*pods[0].owner))
-            elif refusal := _add_batches(workload, pods, context, batches, doubts):
+            if refusal := _add_batches(workload, pods, context, batches, doubts):
                 return Refit("no", total, refusal)
         return _answer(batches, doubts, total, context)
 
@@ -68,10 +67,10 @@ def _add_batches(
     """Returns why admission refuses the replacements, if it does."""
     alike: dict[object, list[RunningPod]] = {}
     for each in pods:
-        alike.setdefault((id(each.labels), each.claims), []).append(each)
+        alike.setdefault((id(each.labels), id(each.footprint), each.claims), []).append(each)
     for old, *others in alike.values():
         template = replace(workload.pod, labels=old.labels | workload.pod.labels)
-        if workload.claim_templates or is_inferred(workload):
+        if workload.claim_templates or workload.custom or is_inferred(workload):
             fresh = tuple(each for each in template.volumes if each.template)
             template = replace(template, volumes=fresh + tuple(Volume(claim, claim) for claim in old.claims))
         admission = admit(workload, template, context.cluster)
@@ -85,6 +84,8 @@ def _add_batches(
         if why := workload.unknown or next(iter(open_), ""):
             doubts.append(f"{why.partition('; ')[0]}, for {workload}")
             continue
+        if workload.stored or workload.custom:
+            pod = _sized_like(pod, old.footprint)
         requests = tuple((name, amount.milli) for name, amount in pod.requests().items())
         priority = max(pod.priority or 0, old.footprint.priority)
         footprint = Footprint(requests, pod.host_ports(), pod.pod_anti_affinity, priority)
@@ -92,6 +93,13 @@ def _add_batches(
         title = f"Pod {old.namespace}/{old.name}" if old.claims and not others else str(workload)
         batches.append(_Batch(title, pod, placed, 1 + len(others), constraints_of(pod, context)))
     return ""
+
+
+def _sized_like(pod: Pod, footprint: Footprint) -> Pod:
+    """Operators and webhooks add containers that no template shows, and will again."""
+    requests = {name: Amount(milli) for name, milli in footprint.requests if name != PODS}
+    whole = Container(requests=requests, ports=footprint.host_ports)
+    return replace(pod, containers=(whole,), init_containers=(), resources=None, overhead={})
 
 
 def _answer(batches: list[_Batch], doubts: list[str], total: int, context: Context) -> Refit:
@@ -136,9 +144,12 @@ def _no_node(batch: _Batch, constraints: Sequence[Constraint], context: Context)
 
 def _bounds(batches: list[_Batch], context: Context) -> Iterator[str]:
     """Reasons why they cannot all fit, short of preemption."""
+    by_label: LabelIndex[_Batch] = LabelIndex()
+    for batch in batches:
+        by_label.add(batch.pod.labels, batch)
     masks = []
     for batch in batches:
-        binding = [each for each in batch.constraints if _stays_binding(each, batch, batches)]
+        binding = [each for each in batch.constraints if _stays_binding(each, batch, by_label)]
         if why := _no_node(batch, binding, context):
             yield why
         masks.append(usable_nodes(binding, context.nodes).possible)
@@ -153,11 +164,12 @@ def _bounds(batches: list[_Batch], context: Context) -> Iterator[str]:
             yield why
 
 
-def _stays_binding(constraint: Constraint, batch: _Batch, batches: list[_Batch]) -> bool:
+def _stays_binding(constraint: Constraint, batch: _Batch, batches: LabelIndex[_Batch]) -> bool:
     """Whether no other replacement could open a node that it closes."""
     if isinstance(constraint, Spread):
-        others = (each.pod for each in batches if each is not batch and each.pod.namespace == batch.pod.namespace)
-        return not any(selects(constraint.spread.selector, each.labels) for each in others)
+        selector = constraint.spread.selector
+        others = (each.pod for each in batches.candidates(selector) if each is not batch)
+        return not any(each.namespace == batch.pod.namespace and selects(selector, each.labels) for each in others)
     return not isinstance(constraint, Near)
 
 
@@ -205,9 +217,7 @@ def _search(batches: list[_Batch], context: Context) -> bool | None:
     try:
         while len(trail) < len(queue):
             batch = queue[len(trail)]
-            options = meeting(constraints_of(batch.pod, context), nodes).certain
-            if trail and queue[len(trail) - 1] is batch and not _minds_order(batch):
-                options &= -1 << nodes.positions[trail[-1][0].node]  # to swap alike pods changes nothing
+            options = _options(batch, trail[-1] if trail and queue[len(trail) - 1] is batch else None, context)
             while not options:
                 if not trail or (retries := retries + 1) > _MOST_RETRIES:
                     return None if trail else False
@@ -220,3 +230,16 @@ def _search(batches: list[_Batch], context: Context) -> bool | None:
         return True
     finally:
         occupancy.remove([pod for pod, _ in trail])
+
+
+def _options(batch: _Batch, twin: tuple[RunningPod, int] | None, context: Context) -> int:
+    """The nodes to try for a pod. `twin` is the pod before it, if that is of the same batch."""
+    if not twin or _minds_order(batch):
+        return meeting(constraints_of(batch.pod, context), context.nodes).certain
+    # To swap alike pods changes nothing, so each starts from its twin's node.
+    (placed, untried), pod = twin, batch.pod
+    position = context.nodes.positions[placed.node]
+    if pod.pod_anti_affinity or pod.volumes or placed.footprint.host_ports:
+        return meeting(constraints_of(pod, context), context.nodes).certain & -1 << position
+    has_room = all(context.occupancy.room(name).free[position] >= need for name, need in placed.footprint.requests)
+    return untried | has_room << position

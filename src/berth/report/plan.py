@@ -57,7 +57,7 @@ def summary(plan: Plan) -> str:
     evicted = sum(each.evicted for each in plan.changes)
     settings = sum(each.severity == "error" and each.rule == "ineffective-setting" for each in plan.findings)
     parts = [
-        ", ".join(tally) or ("no verdict changes" if plan.changes else "none is affected"),
+        ", ".join(tally) or ("no verdict changes" if plan.changes else "nothing differs"),
         quiet and count(quiet, "DaemonSet loses nodes", "DaemonSets lose nodes"),
         evicted and f"{count(evicted, 'pod')} evicted",
         plan.refit and {"no": "not all have a place", "unknown": "not all may have a place"}.get(plan.refit.answer),
