@@ -10,8 +10,10 @@ import pytest
 import yaml
 
 import berth
-from berth.inputs.live import client, kubeconfig
+from berth.inputs.live import Session, client, kubeconfig
 from berth.inputs.live.kinds import KINDS
+from berth.model.cluster import Namespace
+from berth.model.origin import Text
 from conformance.harness.controlplane import CONTROLLERS, ControlPlane, Refused
 from tests.support import HOSTNAME, REQUIRED, ZONE, node, obj, pod, pod_affinity, pod_spec, run, workload, write
 
@@ -240,12 +242,11 @@ def test_live_a_snapshot_and_a_full_dump_give_the_same_answers(cluster, reader, 
     resources = ",".join(kind.resource for kind in KINDS if kind.name != "NodePool")
     Path("dump.json").write_text(cluster.kubectl("get", resources, "-A", "-o", "json").stdout)
     manifests = write(Path("new.yaml"), workload(name="big", requests={"cpu": "2"}), workload("DaemonSet", "logs"))
+    told = "--enable-admission-plugins=PodNodeSelector", "--kube-version=1.34"  # a dump does not say these
     for paths in ([], [manifests]):
         live = answers(*paths, "--kubeconfig", reader, *configured)
         assert live == answers(*paths, "--cluster", "cluster.json", *configured)
-        assert live == answers(
-            *paths, "--cluster", "dump.json", "--enable-admission-plugins=PodNodeSelector", *configured
-        )
+        assert live == answers(*paths, "--cluster", "dump.json", *told, *configured)
     assert verdicts(report(manifests, "--cluster", "cluster.json", *configured)) == {"big": "pending", "logs": "fits"}
     assert answers("--kubeconfig", reader) == answers("--cluster", "cluster.json")
 
@@ -341,6 +342,16 @@ def test_a_probe_takes_in_the_default_selector_and_policies(cluster):
     assert "name the team" in findings["nameless"]["message"]
     assert "disk: tape" in manifests.read_text().splitlines()[findings["nowhere"]["line"] - 1]
     assert all(any(name in line for line in found["unchecked"]) for name in ("new/early", "default/urgent"))
+
+
+def test_a_probe_stands_back_where_the_paths_change_what_admission_reads(cluster):
+    session = Session(cluster.kubeconfig_for("prober"), None)
+    read = session.read_cluster({}, None)
+    workloads = [each for each in read.workloads() if each.name in ("web", "agent")]
+    applied = read.applying([Namespace("shop", annotations={SELECTOR: Text("pool=gpu")}), Namespace("kube-system")])
+    probed, (unchecked,) = session.probe(workloads, None, applied)
+    assert {each.name: bool(each.probed) for each in probed} == {"web": False, "agent": True}
+    assert "shop/web" in unchecked
 
 
 def test_a_probe_without_permission_is_unchecked_and_no_refusal(reader, configured):

@@ -119,6 +119,7 @@ class ClusterReader:
         if self._header:
             raise InputError("this is a second snapshot, and a run is about one cluster", Location(dump.name))
         self._header, objects = snapshot.decode(dump.name, dump.data, version)
+        # A kind that was read in only one namespace must not make the others' objects missing for certain.
         shown = self._shown | self._header.read.keys()
         self._add_items(dump, objects)
         self._shown = shown

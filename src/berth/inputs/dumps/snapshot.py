@@ -13,7 +13,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from berth.model.admission import POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION, AdmissionSetup
+from berth.model.admission import (
+    EXTENDED_RESOURCE_TOLERATION,
+    POD_NODE_SELECTOR,
+    POD_TOLERATION_RESTRICTION,
+    AdmissionSetup,
+)
 from berth.model.cluster import Cluster
 from berth.model.distributions import any_value
 from berth.model.errors import InputError
@@ -72,12 +77,17 @@ def damaged(name: str, why: str) -> InputError:
 
 def described(cluster: Cluster, header: Header) -> Cluster:
     """The cluster, with what the header knows beyond the objects."""
-    admission, unsure = _admission(header.api_servers)
-    # A kind that was read in only one namespace must not make the others' objects missing for certain.
+    admission, unsure = _admission(header.api_servers) if header.api_servers else _managed(header.kube_version)
+    try:
+        version = KubeVersion.parse(header.kube_version)
+    except InputError:
+        version = cluster.version
+        unsure.append(f"how the API server's version, {header.kube_version}, differs from the one used here")
+    # Another input may have made up for a kind.
     unread = {kind: why for kind, why in header.unread.items() if kind not in cluster.shown}
     cluster = replace(
         cluster,
-        version=KubeVersion.parse(header.kube_version),
+        version=version,
         admission=admission or cluster.admission,
         unchecked=(*cluster.unchecked, *unread_kinds(unread), *unsure),
     )
@@ -102,9 +112,16 @@ def staleness(header: Header) -> str:
     return f"changes since the snapshot was taken, {age} ago ({header.taken_at:%Y-%m-%d %H:%M %Z})"
 
 
+def _managed(kube_version: str) -> tuple[AdmissionSetup | None, list[str]]:
+    """Without this, every GPU workload on these would seem to lack a toleration."""
+    for sign, provider in (("-eks-", "EKS"), ("-gke.", "GKE")):
+        if sign in kube_version:
+            unsure = f"admission on {provider} beyond {EXTENDED_RESOURCE_TOLERATION}, unless you used --probe-admission"
+            return AdmissionSetup(frozenset({EXTENDED_RESOURCE_TOLERATION})), [unsure]
+    return None, []
+
+
 def _admission(servers: tuple[AdmissionFlags, ...]) -> tuple[AdmissionSetup | None, list[str]]:
-    if not servers:
-        return None, []
     # A pod may meet any of the servers, so only what they all do is certain.
     enabled = frozenset.intersection(*(frozenset(each.enabled) for each in servers))
     disabled = frozenset(name for each in servers for name in each.disabled)

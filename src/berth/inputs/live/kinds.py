@@ -100,6 +100,7 @@ def _kind(
 
 
 _CLUSTER, _NAMESPACED = False, True
+# examples/rbac/read.yaml lists the same kinds.
 KINDS = (
     _kind(
         "Node",

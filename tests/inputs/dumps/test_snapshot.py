@@ -1,0 +1,105 @@
+"""snapshot-v1.json was written by berth from a real API server. It must never be edited, and must always open."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+import berth
+from tests.support import node, workload, write
+
+V1 = Path(__file__).with_name("snapshot-v1.json")
+
+
+@pytest.fixture
+def altered(tmp_path):
+    def alter(**fields):
+        return write(tmp_path / "snapshot.json", json.dumps(json.loads(V1.read_text()) | fields, indent=2))
+
+    return alter
+
+
+def test_version_1_opens_with_its_workloads_version_and_admission(tmp_path):
+    config = write(tmp_path / "a.yaml", {"podNodeSelectorPluginConfig": {"clusterDefaultNodeSelector": "pool=general"}})
+    report = berth.check(cluster=V1, admission_config=config)
+    nodes = {each.name: each.nodes for each in report.workloads}
+    assert (report.kube_version, report.findings, len(nodes)) == ("1.34", [], 10)
+    assert (nodes["agent"], nodes["web"], nodes["db"], nodes["legacy"]) == (["a", "b", "cp"], ["a", "b"], ["a"], ["a"])
+
+
+def test_a_finding_points_at_the_snapshots_own_line():
+    finding = next(each for each in berth.check(cluster=V1).findings if each.workload == "Deployment/shop/web")
+    assert '"kind":"Deployment","metadata":{"name":"web"' in V1.read_text().splitlines()[finding.location.line - 1]
+
+
+def test_its_age_and_unread_kinds_are_said(altered):
+    taken = (datetime.now(UTC) - timedelta(days=3, hours=1)).isoformat()
+    age, unread = berth.check(cluster=altered(takenAt=taken, unread={"NodePool": "no rights"})).unchecked[:2]
+    assert "3 days ago" in age
+    assert unread == "NodePools: no rights"
+
+
+@pytest.mark.parametrize(("read", "verdict"), [({"Node": 1, "RuntimeClass": 0}, "rejected"), ({"Node": 1}, "unknown")])
+def test_an_object_is_missing_for_certain_only_if_its_kind_was_read_in_full(altered, tmp_path, read, verdict):
+    other = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "other"}}
+    snapshot = altered(read=read, objects=[node("a"), other], apiServers=[])
+    manifest = write(tmp_path / "app.yaml", workload(runtimeClassName="gvisor"))
+    assert berth.check(manifest, cluster=snapshot).workloads[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({"kubeVersion": "v1.33.5-gke.1080000"}, "fits"),
+        ({"kubeVersion": "v1.33.5-eks-113cf36"}, "fits"),
+        ({"apiServers": [{"enabled": ["ExtendedResourceToleration"]}]}, "fits"),
+        ({"apiServers": [{"enabled": ["ExtendedResourceToleration"]}, {}]}, "pending"),
+        ({}, "pending"),
+    ],
+)
+def test_only_what_every_api_server_enables_counts(altered, tmp_path, fields, verdict):
+    gpu = {"nvidia.com/gpu": "1"}
+    snapshot = altered(
+        **{"objects": [node("a", taints=["nvidia.com/gpu:NoSchedule"], **gpu)], "apiServers": []} | fields
+    )
+    manifest = write(tmp_path / "app.yaml", workload(containers=[{"name": "app", "resources": {"limits": gpu}}]))
+    assert berth.check(manifest, cluster=snapshot).workloads[0].verdict == verdict
+
+
+def test_a_field_from_a_later_berth_is_passed_over(altered):
+    assert len(berth.check(cluster=altered(later=True)).workloads) == 10
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"version": 2, "objects": {"all": "changed"}}, "format 2, and this berth reads only up to format 1"),
+        ({"version": 0}, "damaged"),
+        ({"takenAt": "yesterday"}, "damaged"),
+        ({"objects": [7]}, "no apiVersion and kind"),
+    ],
+)
+def test_a_newer_or_damaged_one_is_refused(altered, fields, message):
+    with pytest.raises(berth.InputError, match=message):
+        berth.check(cluster=altered(**fields))
+
+
+@pytest.mark.parametrize(
+    "text", [V1.read_text()[:3000], yaml.safe_dump(json.loads(V1.read_text()))], ids=["cut", "yaml"]
+)
+def test_one_that_is_no_longer_json_is_refused(tmp_path, text):
+    with pytest.raises(berth.InputError, match="JSON"):
+        berth.check(cluster=write(tmp_path / "snapshot.json", text))
+
+
+def test_two_snapshots_are_refused():
+    with pytest.raises(berth.InputError, match="second snapshot"):
+        berth.check(cluster=[V1, V1])
+
+
+def test_one_in_a_folder_of_manifests_is_not_taken_for_them(altered, tmp_path):
+    altered()
+    write(tmp_path / "app.yaml", workload())
+    assert [each.name for each in berth.check(tmp_path).workloads] == ["app"]
