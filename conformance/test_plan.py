@@ -166,6 +166,7 @@ def test_a_drain_leaves_pods_pending_only_if_they_do_not_fit_together(trial, roo
     trial.start([node("a", cpu="8"), deployment("web", **large), deployment("api", **large)], 2)
     trial.start([node("b", cpu=room), daemonset("agent")], 4)
     predicted = trial.plan(drain="a")
+    assert plan(kubeconfig=trial.cluster.kubeconfig, drain="a").refit == predicted.refit
     trial.cluster.kubectl("drain", "a", "--ignore-daemonsets")
     assert trial.confirm_evictions(predicted) == {("web", "a"): 1, ("api", "a"): 1}
 

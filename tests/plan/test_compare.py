@@ -149,5 +149,5 @@ def test_a_daemonset_known_only_by_its_pods_is_seen_to_lose_a_node():
 
 
 def test_a_verdict_that_stays_unknown_does_not_look_unharmed():
-    result = plan(workload(nodeSelector={"pool": "x"}), drain="worker")
+    result = plan(workload(nodeSelector={"pool": "x"}), distribution="k3s", drain="worker")
     assert (result.changes, "1 workload whose verdict stays unknown" in result.unchecked[0]) == ([], True)

@@ -5,6 +5,7 @@ Only a packing that was found says yes, and only a bound that holds however they
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from berth.model.cluster import Footprint, RunningPod
 from berth.model.labels import selects
 from berth.model.pod import Container, Pod, Volume
 from berth.model.quantity import PODS, Amount, format_quantity
+from berth.model.taints import UNSCHEDULABLE, Taint, tolerated
 from berth.model.wording import count, listing
 from berth.model.workload import Workload
 from berth.plan.inferred import is_inferred
@@ -37,13 +39,14 @@ _FROM_OTHER_PODS = (Fit, FreePort, Apart, Repelled, Spread, Near)
 
 
 class _Batch(Struct, frozen=True):
-    """Alike pods of one workload, and their constraints before any replacement is placed."""
+    """Alike pods of one workload."""
 
     title: str
     pod: Pod
     placed: RunningPod  # what each becomes, but for its node
     size: int
-    constraints: tuple[Constraint, ...]
+    choices: int  # how many nodes its selector, tolerations and volumes allow
+    constraints: tuple[Constraint, ...] = ()  # before any replacement is placed; only bounds need them
 
 
 def refit(evicted: Iterable[tuple[Workload, Sequence[RunningPod]]], context: Context) -> Refit | None:
@@ -67,8 +70,9 @@ def _add_batches(
     """Returns why admission refuses the replacements, if it does."""
     alike: dict[object, list[RunningPod]] = {}
     for each in pods:
-        alike.setdefault((id(each.labels), id(each.footprint), each.claims), []).append(each)
-    for old, *others in alike.values():
+        alike.setdefault((id(each.labels), each.claims), []).append(each)
+    for group in alike.values():
+        old = group[0]
         template = replace(workload.pod, labels=old.labels | workload.pod.labels)
         if workload.claim_templates or workload.custom or is_inferred(workload):
             fresh = tuple(each for each in template.volumes if each.template)
@@ -84,36 +88,45 @@ def _add_batches(
         if why := workload.unknown or next(iter(open_), ""):
             doubts.append(f"{why.partition('; ')[0]}, for {workload}")
             continue
-        if workload.stored or workload.custom:
-            pod = _sized_like(pod, old.footprint)
-        requests = tuple((name, amount.milli) for name, amount in pod.requests().items())
-        priority = max(pod.priority or 0, old.footprint.priority)
-        footprint = Footprint(requests, pod.host_ports(), pod.pod_anti_affinity, priority)
-        placed = replace(old, labels=pod.labels, footprint=footprint)
-        title = f"Pod {old.namespace}/{old.name}" if old.claims and not others else str(workload)
-        batches.append(_Batch(title, pod, placed, 1 + len(others), constraints_of(pod, context)))
+        title = f"Pod {old.namespace}/{old.name}" if old.claims and len(group) == 1 else str(workload)
+        fixed = (each for each in constraints_of(pod, context) if not isinstance(each, _FROM_OTHER_PODS))
+        choices = meeting(fixed, context.nodes).certain.bit_count()
+        # Operators and webhooks add containers that no template shows, and will again.
+        as_running = workload.stored or workload.custom
+        for size in Counter(each.footprint if as_running else None for each in group).items():
+            batches.append(_batch(title, pod, old, choices, *size))
     return ""
 
 
-def _sized_like(pod: Pod, footprint: Footprint) -> Pod:
-    """Operators and webhooks add containers that no template shows, and will again."""
-    requests = {name: Amount(milli) for name, milli in footprint.requests if name != PODS}
-    whole = Container(requests=requests, ports=footprint.host_ports)
-    return replace(pod, containers=(whole,), init_containers=(), resources=None, overhead={})
+def _batch(title: str, pod: Pod, old: RunningPod, choices: int, like: Footprint | None, size: int) -> _Batch:
+    """With `like`, the pods take as much as that one."""
+    if like:
+        whole = Container(
+            requests={name: Amount(n) for name, n in like.requests if name != PODS}, ports=like.host_ports
+        )
+        pod = replace(pod, containers=(whole,), init_containers=(), resources=None, overhead={})
+    requests = like.requests if like else tuple((name, amount.milli) for name, amount in pod.requests().items())
+    priority = max(pod.priority or 0, old.footprint.priority)
+    footprint = Footprint(requests, pod.host_ports(), pod.pod_anti_affinity, priority)
+    return _Batch(title, pod, replace(old, labels=pod.labels, footprint=footprint), size, choices)
 
 
 def _answer(batches: list[_Batch], doubts: list[str], total: int, context: Context) -> Refit:
     nodes = context.nodes
+    packed = Refit("unknown", total, f"it hinges on {doubts[0]}") if doubts else Refit("yes", total)
+    if _search(batches, context, 0):
+        return packed
+    batches = [replace(each, constraints=constraints_of(each.pod, context)) for each in batches]
     for batch in batches:
         if why := _no_node(
             batch, [each for each in batch.constraints if not isinstance(each, _FROM_OTHER_PODS)], context
         ):
             return Refit("no", total, why)
-    # Bounds come first, since they are quick where a search that must fail is slow.
+    # Bounds come before backtracking, since they are quick where a search that must fail is slow.
     proof = next(_bounds(batches, context), "")
-    found = False if proof else _search(batches, context)
+    found = False if proof else _search(batches, context, _MOST_RETRIES)
     if found:
-        return Refit("unknown", total, f"it hinges on {doubts[0]}") if doubts else Refit("yes", total)
+        return packed
     if not proof:
         for batch in batches:
             usable = usable_nodes(batch.constraints, nodes)
@@ -126,7 +139,10 @@ def _answer(batches: list[_Batch], doubts: list[str], total: int, context: Conte
     preempting = (b for b in batches if b.placed.footprint.priority > lowest and b.pod.preemption_policy != "Never")
     if preemptor := next(preempting, None):
         # Preemption only passes a shortage on to other pods, unless there is room for those elsewhere.
-        if shortage := _shortage(batches, nodes.all & ~nodes.cordoned, context):
+        barred = [each for each in batches if not tolerated(Taint(UNSCHEDULABLE), each.pod.tolerations)]
+        if shortage := _shortage(
+            [each for each in barred if not each.pod.node_name], nodes.all & ~nodes.cordoned, context
+        ):
             return Refit("no", total, shortage)
         return Refit("unknown", total, f"{proof}; but {preemptor.title} may preempt other pods, which is not modelled")
     return Refit("no", total, proof)
@@ -159,7 +175,7 @@ def _bounds(batches: list[_Batch], context: Context) -> Iterator[str]:
     for mask in masks:
         union |= mask
     for mask in dict.fromkeys([*sorted(set(masks), key=int.bit_count)[:_MOST_NODE_SETS], union]):
-        confined = [batch for batch, own in zip(batches, masks, strict=True) if not own & ~mask]
+        confined = [batch for batch, own in zip(batches, masks, strict=True) if own | mask == mask]
         if why := _shortage(confined, mask, context):
             yield why
 
@@ -199,27 +215,25 @@ def _shortage(batches: list[_Batch], mask: int, context: Context) -> str:
 
 
 def _minds_order(batch: _Batch) -> bool:
-    return any(isinstance(each, Spread | Near) for each in batch.constraints)
+    return bool(batch.pod.pod_affinity) or any(each.when_unsatisfiable == "DoNotSchedule" for each in batch.pod.spread)
 
 
-def _search(batches: list[_Batch], context: Context) -> bool | None:
+def _search(batches: list[_Batch], context: Context, retries: int) -> bool | None:
     """First fit, the hardest pods first, with backtracking. None if it gives up."""
     nodes, occupancy = context.nodes, context.occupancy
 
     def hardness(batch: _Batch) -> tuple[bool, int, list[int]]:
-        fixed = (each for each in batch.constraints if not isinstance(each, _FROM_OTHER_PODS))
         sizes = [-amount for _, amount in sorted(batch.placed.footprint.requests)]
-        return bool(batch.pod.pod_affinity), meeting(fixed, nodes).certain.bit_count(), sizes
+        return bool(batch.pod.pod_affinity), batch.choices, sizes
 
     queue = [batch for batch in sorted(batches, key=hardness) for _ in range(batch.size)]
     trail: list[tuple[RunningPod, int]] = []  # each pod as placed, and the nodes not yet tried for it
-    retries = 0
     try:
         while len(trail) < len(queue):
             batch = queue[len(trail)]
             options = _options(batch, trail[-1] if trail and queue[len(trail) - 1] is batch else None, context)
             while not options:
-                if not trail or (retries := retries + 1) > _MOST_RETRIES:
+                if not trail or (retries := retries - 1) < 0:
                     return None if trail else False
                 undone, options = trail.pop()
                 occupancy.remove([undone])
