@@ -344,6 +344,16 @@ def test_a_probe_takes_in_the_default_selector_and_policies(cluster):
     assert all(any(name in line for line in found["unchecked"]) for name in ("new/early", "default/urgent"))
 
 
+def test_different_refusals_are_reported_apart(cluster):
+    manifests = write(
+        Path("new.yaml"),
+        workload(name="a", nodeSelector={"pool": "gpu"}),
+        workload(name="b", containers=[{"name": "b"}]),
+    )
+    done = run("check", manifests, "--kubeconfig", cluster.kubeconfig_for("prober"), "--probe-admission")
+    assert done.stdout.count("error[admission-rejected]") == 2
+
+
 def test_a_probe_stands_back_where_the_paths_change_what_admission_reads(cluster):
     session = Session(cluster.kubeconfig_for("prober"), None)
     read = session.read_cluster({}, None)

@@ -14,6 +14,7 @@ from berth.inputs.live.capture import Progress
 from berth.inputs.live.client import Client, StatusError
 from berth.inputs.live.kinds import KINDS
 from berth.inputs.live.submitted import Object, admitted, spare_name, submitted
+from berth.inputs.rendered import value_at
 from berth.model.cluster import Cluster
 from berth.model.labels import is_dns_label
 from berth.model.pod import Pod
@@ -95,12 +96,8 @@ class Probe:
         if workload.custom:
             raise _InconclusiveError("only an operator knows the whole pod")
         origin = workload.pod.origin
-        data = self._in_full(workload) if workload.stored else getattr(origin.document, "data", None)
-        try:
-            for step in origin.route[:-1]:
-                data = data[step]  # type: ignore[index]
-        except (LookupError, TypeError):
-            data = None
+        whole = self._in_full(workload) if workload.stored else getattr(origin.document, "data", None)
+        data = value_at(whole, origin.route[:-1])
         if not isinstance(data, dict) or not isinstance(data.get("spec"), dict):
             raise _InconclusiveError("berth does not have the whole pod template")
         return data
@@ -133,4 +130,6 @@ def _refusal(error: StatusError, workload: Workload) -> Refusal:
         raise _InconclusiveError(f"the API server answered {error.code}: {error.reason[:200]}")
     reason = " ".join(_ABOUT_THE_POD.sub("", error.reason).split())
     fix = "change the pod as the API server's reason says, or the setting or policy that it names"
-    return Refusal(reason, "the API server refused a dry run of this pod", workload.pod.origin, fix)
+    # Reports group findings by their cause, so it must tell one refusal from another.
+    gist = reason if len(reason) <= 90 else f"{reason[:40]} ... {reason[-45:]}"
+    return Refusal(reason, f"refused in a dry run: {gist}", workload.pod.origin, fix)
