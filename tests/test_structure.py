@@ -1,5 +1,7 @@
 """The shape that docs/architecture.md describes."""
 
+import importlib
+import pkgutil
 import re
 from pathlib import Path
 
@@ -12,8 +14,8 @@ STAGES = [
     "admission",
     "scheduling",
     "rules",
-    "render",
-    "plan",
+    "rendering",
+    "planning",
     "rewrite",
     "report",
     "api",
@@ -31,3 +33,10 @@ def test_no_stage_imports_a_later_one():
         if STAGES.index(imported) > position
     ]
     assert backward == []
+
+
+def test_each_public_name_stays_what_it_is_once_every_module_is_imported():
+    for module in pkgutil.walk_packages(berth.__path__, "berth."):
+        if module.name != "berth.__main__":
+            importlib.import_module(module.name)
+    assert [name for name in berth.__all__ if not callable(getattr(berth, name))] == []

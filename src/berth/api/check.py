@@ -8,10 +8,9 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from berth.api.options import Options, PathLike, Paths, Strings, as_list
-from berth.api.scene import Scene, collector_paused, connect, load_cluster, load_scene
+from berth.api.scene import Scene, collector_paused, load_scene
 from berth.inputs.baseline import read_baseline
 from berth.inputs.baseline import write_baseline as save_baseline
-from berth.inputs.variables import find_variables
 from berth.model.errors import InputError
 from berth.rules.results import Report, WorkloadResult
 from berth.rules.suppression import baseline_of, rule_names, without_baseline, without_ignored
@@ -44,7 +43,9 @@ def check(
         raise InputError("--baseline reads a baseline and --write-baseline makes a new one; give one")
     entries = read_baseline(baseline) if baseline else []
     with collector_paused():
-        scene = _load(as_list(paths), options, allow_empty).staged()
+        scene = load_scene(
+            paths, options, allow_empty=allow_empty, other_inputs=as_list(baseline or write_baseline)
+        ).staged()
         report = without_ignored(judge_scene(scene, options.get("progress")), ignored, scene.variables.ignore)
         if write_baseline and report.errors:
             error = InputError(f"{write_baseline} was not written, as it would lack the findings of unreadable inputs")
@@ -53,18 +54,6 @@ def check(
             entries = baseline_of(report)
             save_baseline(write_baseline, entries)
         return without_baseline(report, entries) if entries else report
-
-
-def _load(paths: list[str], options: Options, allow_empty: bool) -> Scene:
-    try:
-        return load_scene(paths, options)
-    except InputError as error:
-        if not (allow_empty and paths and error.message.startswith("nothing to check")):
-            raise
-        variables = find_variables(options.get("vars"))
-        cluster = load_cluster(options, variables, connect(options))
-        unchecked = [each for each in (error.message, error.hint) if each]
-        return Scene(cluster=cluster, workloads=(), variables=variables, unchecked=unchecked)
 
 
 def judge_scene(scene: Scene, progress: Callable[[str], None] | None = None) -> Report:

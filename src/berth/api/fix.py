@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from berth.api.cluster import connect, load_cluster
 from berth.api.options import Options, Paths, as_list, check_names
-from berth.api.scene import collector_paused, connect, load_cluster
+from berth.api.scene import collector_paused
 from berth.files import write_atomically
 from berth.inputs.source import STDIN, Source
 from berth.inputs.variables import DEFAULT_FILE, find_variables

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Unpack
 
 from berth.api.check import judge_scene
+from berth.api.cluster import load_cluster
 from berth.api.options import Options, Paths, Strings, as_list, check_names
-from berth.api.scene import Scene, collector_paused, load_cluster
+from berth.api.scene import Scene, collector_paused, nothing_to_check, read_options
 from berth.inputs.helm.command import UnsupportedVersion
-from berth.inputs.manifests import Manifests, ReadOptions
-from berth.inputs.source import display_name
+from berth.inputs.manifests import Manifests
 from berth.inputs.variables import find_variables
 from berth.model.distributions import DISTRIBUTIONS
 from berth.model.errors import InputError
 from berth.model.findings import Finding
-from berth.model.labels import is_dns_label
 from berth.model.variables import Variables
 from berth.model.version import NEWEST, OLDEST, KubeVersion
 from berth.model.wording import listing
@@ -38,7 +36,7 @@ def matrix(paths: Paths, *, versions: Strings = (), distributions: Strings = (),
         hint = "leave out --matrix to check your own cluster, or try berth plan --upgrade"
         raise InputError(f"--matrix uses the reference clusters, so it takes no {listing(given, last='or')}", hint=hint)
     if not (names := as_list(paths)):
-        raise InputError("nothing to check", hint="name a manifest, folder, chart or kustomization")
+        raise nothing_to_check(names)
     asked = map(KubeVersion.parse, as_list(versions) or as_list(options.get("kube_version")))
     chosen = sorted(set(asked)) or [KubeVersion(minor) for minor in range(OLDEST.minor, NEWEST.minor + 1)]
     kinds = list(dict.fromkeys(as_list(distributions) or as_list(options.get("distribution")) or DISTRIBUTIONS))
@@ -50,8 +48,7 @@ def matrix(paths: Paths, *, versions: Strings = (), distributions: Strings = (),
     if not result.rows and len(result.errors) == 1:
         raise result.errors[0]
     if not result.rows and not result.errors:
-        where = listing([display_name(name) for name in names], 8)
-        raise InputError(f"nothing to check: there are no workloads in {where}", hint="; ".join(table.skipped))
+        raise nothing_to_check(names, table.skipped)
     return result
 
 
@@ -61,9 +58,6 @@ class _Table:
     ) -> None:
         self._versions, self._distributions = versions, distributions
         self._options, self._variables = options, variables
-        self._namespace = options.get("namespace") or "default"
-        if not is_dns_label(self._namespace):
-            raise InputError(f"{self._namespace!r} is not a namespace's name")
         self._rows: dict[tuple[str, str, str, int], dict[tuple[str, str], Cell]] = {}
         self._findings: dict[tuple[str, str], Finding] = {}
         self._errors: dict[str, InputError] = {}
@@ -76,18 +70,7 @@ class _Table:
     def read(self, paths: list[str]) -> Iterator[tuple[KubeVersion, Manifests]]:
         """Newest first, as the values are reviewed on the first version that the charts support."""
         options = self._options
-        values = as_list(options.get("values"))
-        others = [*as_list(options.get("admission_config")), *as_list(options.get("vars") or "berth.yaml"), *values]
-        common = Manifests(
-            ReadOptions(
-                self._namespace,
-                as_list(options.get("exclude")),
-                self._variables.bare_blocks,
-                frozenset(map(os.path.realpath, others)),
-                values=values,
-                set_values=as_list(options.get("set_values")),
-            )
-        )
+        common = Manifests(read_options(options, self._variables, options.get("namespace")))
         common.read_all_but_charts(paths)
         review = True
         for version in reversed(self._versions):

@@ -9,7 +9,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from berth.api.options import Options, PathLike, Paths, Strings, as_list
-from berth.api.scene import Scene, _read_paths, collector_paused, load_scene
+from berth.api.scene import Scene, collector_paused, load_scene, read_options, read_paths
 from berth.inputs.discovery import walk
 from berth.inputs.source import STDIN
 from berth.inputs.variables import load_variables
@@ -21,9 +21,9 @@ from berth.model.variables import DeclaredSelector, Variables
 from berth.model.version import KubeVersion
 from berth.model.wording import count, listing
 from berth.model.workload import Workload, WorkloadKey
-from berth.plan.compare import compare
-from berth.plan.edits import Draft
-from berth.plan.results import Plan
+from berth.planning.compare import compare
+from berth.planning.edits import Draft
+from berth.planning.results import Plan
 
 _CHANGES = "--upgrade, --drain, --label, --taint, --default-node-selector, --to-vars or --to-inventory"
 
@@ -145,7 +145,8 @@ def _rendered_anew(paths: list[str], scene: Scene, draft: Draft, options: Option
     if not folders:
         return replace(scene, workloads=())
     try:
-        again = _read_paths(folders, options, cluster, scene.variables, scene.namespace)
+        reading = read_options(options, scene.variables, scene.namespace)
+        again = read_paths(folders, replace(scene, cluster=cluster), options, reading)
     except InputError as error:
         again = replace(scene, workloads=(), errors=[error])
     old = {(each.key, each.api_version): each.pod for each in scene.workloads}

@@ -17,12 +17,12 @@ from berth.model.variables import Variables
 from berth.model.version import NEWEST, KubeVersion
 from berth.model.wording import listing
 from berth.model.workload import Workload
-from berth.render.admission import default_selector, render_admission, system_namespace_warnings
-from berth.render.kubeadm import render_kubeadm
-from berth.render.kubespray import render_kubespray
-from berth.render.output import Rendered
-from berth.render.policy import render_policy
-from berth.render.values import render_values
+from berth.rendering.admission import default_selector, render_admission, system_namespace_warnings
+from berth.rendering.kubeadm import render_kubeadm
+from berth.rendering.kubespray import render_kubespray
+from berth.rendering.output import Rendered
+from berth.rendering.policy import render_policy
+from berth.rendering.values import render_values
 
 TARGETS = ("admission", "kubeadm", "kubespray", "values", "policy")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from berth.model.wording import count, listing
-from berth.plan.results import Change, Eviction, Plan
+from berth.planning.results import Change, Eviction, Plan
 from berth.report.diagnostics import render_findings
 from berth.report.json import MOST_NODES, SCHEMA, dump, error_data, finding_data
 from berth.report.terminal import PLAIN, Paint

@@ -18,7 +18,7 @@ from berth.model.findings import Finding
 from berth.model.pod import Pod
 from berth.model.variables import PlacementRule, Variables
 from berth.model.workload import Workload
-from berth.render import placement as spelt
+from berth.rendering import placement as spelt
 from berth.rewrite.blocks import Block, descend
 from berth.rewrite.editor import Draft, assemble
 from berth.rewrite.edits import Edit, Set, differences, edited

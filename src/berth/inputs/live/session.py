@@ -17,11 +17,13 @@ from berth.model.workload import Workload
 
 
 class Session:
-    def __init__(self, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> None:
+    def __init__(
+        self, kubeconfig: str | os.PathLike[str] | None, context: str | None, namespace: str | None = None
+    ) -> None:
         self._target = find_target(kubeconfig, context)
         self._cluster = Cluster()
-        # The context's. It is also the one that is read where the account may not list across the cluster.
-        self.namespace = self._target.namespace
+        # It is also the one that is read where the account may not list across the cluster.
+        self.namespace = namespace or self._target.namespace
 
     @cached_property
     def _client(self) -> Client:

@@ -24,7 +24,7 @@ from berth.report.text import count_findings, count_remaining, count_suppressed,
 from berth.rules.results import Report, WorkloadResult, internals
 
 if TYPE_CHECKING:
-    from berth.plan.results import Change, Plan
+    from berth.planning.results import Change, Plan
 
 _WORST_FIRST = ("rejected", "pending", "partial", "unknown", "fits")
 _DIRECTIONS = {"worse": "worse", "unknown": "unknown", "better": "better", "same": "same verdict"}

@@ -14,7 +14,7 @@ from berth.model.labels import CONTROL_PLANE, MASTER, ROLE_LABELS, Requirement
 from berth.model.origin import Route
 from berth.model.pod import NodeSelectorTerm
 from berth.model.taints import NO_SCHEDULE, Taint, tolerated
-from berth.render import placement as spelt
+from berth.rendering import placement as spelt
 from berth.rewrite.blocks import Block, Home
 from berth.rewrite.edits import Edit, Remove, Set, differences
 from berth.rewrite.migrations.beta_labels import under_stable_key

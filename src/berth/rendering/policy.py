@@ -11,9 +11,9 @@ from berth.model.errors import InputError
 from berth.model.labels import format_selector
 from berth.model.variables import Variables
 from berth.model.version import KubeVersion
-from berth.render import placement
-from berth.render.admission import default_selector, whitelists
-from berth.render.output import Rendered, yaml_file
+from berth.rendering import placement
+from berth.rendering.admission import default_selector, whitelists
+from berth.rendering.output import Rendered, yaml_file
 
 NAME = "berth-node-selector"
 

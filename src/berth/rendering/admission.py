@@ -9,7 +9,7 @@ from berth.model.admission import NODE_SELECTOR_ANNOTATION, POD_NODE_SELECTOR
 from berth.model.findings import Finding, Mark
 from berth.model.labels import format_selector
 from berth.model.variables import Variables
-from berth.render.output import NAMESPACES_FILE, Rendered, yaml_file
+from berth.rendering.output import NAMESPACES_FILE, Rendered, yaml_file
 
 CONFIG_FILE, SELECTOR_FILE = "admission-controls.yaml", "podnodeselector.yaml"
 

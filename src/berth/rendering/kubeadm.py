@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from berth.model.variables import Variables
 from berth.model.version import KubeVersion
-from berth.render.admission import CONFIG_FILE, enabled_plugins
-from berth.render.output import Rendered, yaml_file
+from berth.rendering.admission import CONFIG_FILE, enabled_plugins
+from berth.rendering.output import Rendered, yaml_file
 
 FOLDER = "/etc/kubernetes/admission-controls"
 

@@ -16,8 +16,8 @@ from berth.model.kubespray import (
     KubesprayRelease,
 )
 from berth.model.variables import Variables
-from berth.render.admission import default_selector, enabled_plugins, namespaces, whitelists
-from berth.render.output import NAMESPACES_FILE, Rendered, yaml_file
+from berth.rendering.admission import default_selector, enabled_plugins, namespaces, whitelists
+from berth.rendering.output import NAMESPACES_FILE, Rendered, yaml_file
 
 
 def render_kubespray(variables: Variables, release: KubesprayRelease) -> Rendered:

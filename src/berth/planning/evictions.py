@@ -14,7 +14,7 @@ from berth.model.node import Node
 from berth.model.pod import Pod
 from berth.model.taints import NO_EXECUTE, PREFER_NO_SCHEDULE, Taint, tolerated
 from berth.model.workload import Workload, WorkloadKey
-from berth.plan.results import Eviction, Fate
+from berth.planning.results import Eviction, Fate
 from berth.scheduling.nodes import NodeIndex
 from berth.scheduling.scheduler import submitted_pod
 

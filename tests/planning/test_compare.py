@@ -1,7 +1,7 @@
 import pytest
 
 from berth.api import plan as api
-from tests.plan.clusters import default_selector, dump, evictions, plan, pods_of, running, verdicts
+from tests.planning.clusters import default_selector, dump, evictions, plan, pods_of, running, verdicts
 from tests.support import CONTROL_PLANE, MASTER, node, pod, pod_affinity, rules, workload, write
 
 NODES = [node("a", {"pool": "x"}), node("b", {"pool": "x"}), node("c", {"pool": "w"})]

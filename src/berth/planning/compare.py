@@ -11,11 +11,11 @@ from berth.model.cluster import Cluster, RunningPod
 from berth.model.findings import Finding
 from berth.model.wording import count, listing
 from berth.model.workload import Workload, WorkloadKey
-from berth.plan.evictions import Evicted, Evictor
-from berth.plan.inferred import Templates, is_inferred
-from berth.plan.refit import refit
-from berth.plan.results import Change, Refit
-from berth.plan.shortcuts import Judge, Reach, admission_differs
+from berth.planning.evictions import Evicted, Evictor
+from berth.planning.inferred import Templates, is_inferred
+from berth.planning.refit import refit
+from berth.planning.results import Change, Refit
+from berth.planning.shortcuts import Judge, Reach, admission_differs
 from berth.rules.results import WorkloadResult
 from berth.rules.unchecked import unchecked
 from berth.scheduling.nodes import NodeIndex

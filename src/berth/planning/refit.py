@@ -19,8 +19,8 @@ from berth.model.quantity import PODS, Amount, format_quantity
 from berth.model.taints import UNSCHEDULABLE, Taint, tolerated
 from berth.model.wording import count, listing
 from berth.model.workload import Workload
-from berth.plan.inferred import is_inferred
-from berth.plan.results import Refit
+from berth.planning.inferred import is_inferred
+from berth.planning.results import Refit
 from berth.rules.nearest import nearest_groups
 from berth.scheduling.capacity import shortfall, usable_nodes
 from berth.scheduling.constraint import Constraint, Context, meeting

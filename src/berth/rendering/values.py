@@ -11,8 +11,8 @@ from berth.model.pod import Pod
 from berth.model.variables import Match, PlacementRule, Variables
 from berth.model.wording import listing
 from berth.model.workload import Workload
-from berth.render import placement
-from berth.render.output import Rendered, yaml_file
+from berth.rendering import placement
+from berth.rendering.output import Rendered, yaml_file
 
 
 def render_values(variables: Variables, key: str, workload: Workload | None, namespace: str) -> Rendered:

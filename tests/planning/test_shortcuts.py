@@ -5,10 +5,10 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from berth.plan import compare, shortcuts
+from berth.planning import compare, shortcuts
 from berth.report.plan import render_plan_json
 from berth.scheduling.scheduler import Scheduler
-from tests.plan.clusters import default_selector, plan, running
+from tests.planning.clusters import default_selector, plan, running
 from tests.support import CONTROL_PLANE, HOSTNAME, MASTER, ZONE, expression, node, node_affinity, pod_affinity, workload
 
 NAMES = [f"n{index}" for index in range(9)]

@@ -6,7 +6,7 @@ from berth.model.labels import CONTROL_PLANE, MASTER
 from berth.model.node import Node
 from berth.model.taints import Taint
 from berth.model.version import KubeVersion
-from berth.plan.edits import Draft
+from berth.planning.edits import Draft
 
 NODES = (
     Node("a", {"pool": "gpu", "b": ""}, (Taint("t", "1"), Taint("t", "1", "NoExecute"))),

@@ -15,7 +15,7 @@ from berth.model.taints import EFFECTS, UNSCHEDULABLE, Taint
 from berth.model.upgrades import UPGRADES, UpgradeStep
 from berth.model.version import KubeVersion
 from berth.model.wording import count, listing
-from berth.plan.selection import select
+from berth.planning.selection import select
 from berth.scheduling.nodes import NodeIndex
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.plan.clusters import plan, pods_of, running
+from tests.planning.clusters import plan, pods_of, running
 from tests.support import HOSTNAME, ZONE, node, obj, pod_affinity
 
 
