@@ -47,7 +47,8 @@ def difference(real: Outcome, entry: dict, findings: dict[str, str]) -> str | No
     rules = sorted(CONTROLLER_RULES & set(findings))
     verdict = entry["verdict"]
     excused = (real.may_be_unknown and verdict == "unknown") or (real.by_chance and verdict in ("fits", "unknown"))
-    silent = (excused or real.by_chance) and set(rules) <= set(real.rules or [])
+    untried = set() if real.verdict == "fits" else {"rollout-deadlock"}  # only what installed was then updated
+    silent = (excused or real.by_chance) and set(rules) <= {*(real.rules or []), *untried}
     places = re.search(r"only (\d+) of", findings.get("replicas-unplaced", ""))
     checks = [
         ("verdict", None if excused else real.verdict, verdict),

@@ -37,6 +37,14 @@ def test_a_rollout_needs_room_for_its_surge(spec, controller, stuck):
     assert (result.verdict, rules(result)) == ("fits", ["rollout-deadlock"] if stuck else [])
 
 
+@pytest.mark.parametrize(
+    ("spec", "stuck"), [(PORT, True), ({"requests": {"cpu": 3}}, True), ({"requests": {"cpu": 2}}, False)]
+)
+def test_a_daemon_set_that_surges_needs_room_for_two_on_each_node(spec, stuck):
+    subject = workload("DaemonSet", controller={"updateStrategy": rolling(1, 0)["strategy"]}, **spec)
+    assert rules(judge(subject, cluster=NODES)) == (["rollout-deadlock"] if stuck else [])
+
+
 def test_a_workloads_own_pods_are_not_in_its_way():
     own = pod("app-0", labels={"app": "app"}, owner=("StatefulSet", "app"), nodeName="a", **APART)
     assert judge(workload("StatefulSet", controller={"replicas": 3}, **APART), cluster=[*NODES, own]).verdict == "fits"

@@ -22,6 +22,7 @@ QUANTITIES = {
     ],
     "ephemeral-storage": ["0", "500Mi", "1E9", "5Gi", "10Gi", "0.02Ti"],
 }
+ROUNDED = {"0.0001": "1m", "2.0005": "2001m"}
 WHOLE_QUANTITIES = {GPU: [0, 1, "1", "2000m", 4], "hugepages-2Mi": ["0", "2Mi", "64Mi", "1Gi"]}
 
 
@@ -74,6 +75,10 @@ def containers(dice, sized, with_ports, modest=False):
     if sized and dice.chance(0.15):
         sizes = {"cpu": ["1", "2", "3", "6"], "memory": ["1Gi", "3Gi", "8Gi"]}
         spec["resources"] = {side: dice.labels(sizes, 0.7) for side in dice.some(["requests", "limits"])}
+        # The API server sums these before rounding them, and may then refuse its own total. berth keeps thousandths.
+        for each in spec["containers"] + spec.get("initContainers", []):
+            for amounts in each.get("resources", {}).values():
+                amounts |= {name: ROUNDED[amount] for name, amount in amounts.items() if amount in ROUNDED}
     return spec
 
 

@@ -87,13 +87,16 @@ def _daemon_set(dice, pool):
         **dice.maybe(0.2, **{"scheduler.alpha.kubernetes.io/defaultTolerations": '[{"operator": "Exists"}]'}),
     }
     disk = {"nodeAffinity": {REQUIRED: node_terms(requirement("disk", "In", dice.one("ssd", "ssd", "hdd", "tape")))}}
+    spread = {**_own_pods(dice, dice.one(ZONE, "absent")), "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
     pod = {
         **_pod(dice, sized=0.4, with_port=0.4),
         **dice.maybe(0.5, tolerations=dice.several(lambda: toleration(dice), 1, 3)),
         **dice.maybe(0.3, affinity=disk),
+        **dice.maybe(0.15, topologySpreadConstraints=[spread]),
     }
+    surges = dice.maybe(0.5, updateStrategy={"rollingUpdate": {"maxSurge": dice.one(1, "50%"), "maxUnavailable": 0}})
     cluster = _pool(dice, pool, annotations, [*TAINTS, NO_NETWORK, NO_NETWORK], tainted=0.4)
-    return Scenario(cluster, _workload("DaemonSet", pool, pod), by_chance=False)
+    return Scenario(cluster, _workload("DaemonSet", pool, pod, **surges), by_chance=False)
 
 
 def _deployment(dice, pool):

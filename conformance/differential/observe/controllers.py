@@ -25,12 +25,12 @@ def record_controllers(version: str, seed: int, count: int) -> list[Recording]:
         dumps["installed"] = dump(cluster)
         outcomes = {identity(case.workload): _installed(case, pods[_namespace(case.workload)]) for case in cases}
 
-        updated = [w for w in workloads if w["kind"] == "Deployment" and outcomes[identity(w)].verdict == "fits"]
+        updated = [w for w in workloads if w["kind"] != "StatefulSet" and outcomes[identity(w)].verdict == "fits"]
         for workload in updated:
             cluster.patch(workload, UPDATE)
         pods = settle(cluster)
         for workload in updated:
-            _note_rollout(outcomes[identity(workload)], pods[_namespace(workload)])
+            _note_rollout(workload, outcomes[identity(workload)], pods[_namespace(workload)])
     return [
         Recording(f"controllers-{version}-{seed}-{moment}", version, PLUGINS, {}, objects, workloads, outcomes)
         for moment, objects in dumps.items()
@@ -67,12 +67,12 @@ def _installed(case, pods):
     )
 
 
-def _note_rollout(outcome, pods):
+def _note_rollout(workload, outcome, pods):
     new = [pod for pod in pods if "updated" in pod["metadata"].get("annotations", {})]
     if len(new) == len(pods) and all(map(node_of, new)):
         return
     started = sum(1 for pod in new if node_of(pod))
     outcome.rules = ["rollout-deadlock"]
     outcome.message += f"The rollout stopped after {started} new pods. {_why_pending(pods)}"
-    # Whether a rollout that has begun gets stuck depends on which old pods the controller happens to remove.
-    outcome.by_chance |= started > 0
+    # Whether a Deployment that has begun gets stuck depends on which old pods the controller happens to remove.
+    outcome.by_chance |= started > 0 and workload["kind"] == "Deployment"

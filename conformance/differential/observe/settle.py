@@ -100,7 +100,7 @@ def _lagging_owners(cluster, pods):
             ]
             ready = sum(1 for pod in own if node_of(pod))
             if kind == "DaemonSet":
-                agrees = (status["desiredNumberScheduled"], status["numberReady"]) == (len(own), ready)
+                agrees = status["desiredNumberScheduled"] <= len(own) and status["numberReady"] == ready
             elif kind == "StatefulSet":
                 in_order = owner["spec"]["podManagementPolicy"] == "OrderedReady"
                 agrees = len(own) == owner["spec"]["replicas"] or (in_order and ready < len(own))

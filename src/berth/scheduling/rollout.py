@@ -11,6 +11,7 @@ from berth.scheduling.capacity import shortfall, usable_nodes
 from berth.scheduling.constraint import Constraint, Context, by_failures, meeting
 from berth.scheduling.filters.inter_pod_affinity import Apart
 from berth.scheduling.filters.node_ports import FreePort
+from berth.scheduling.filters.node_resources_fit import Fit
 from berth.scheduling.filters.pod_topology_spread import Spread
 from berth.scheduling.framework import constraints_of
 from berth.scheduling.placement import Placement, Shortfall
@@ -36,6 +37,13 @@ def deadlock(workload: Workload, placement: Placement, context: Context) -> Shor
         if isinstance(each, FreePort) or (isinstance(each, Apart) and each.repels_itself):
             why = f"the new pod needs {each.need()} while the old one still runs"
             return Shortfall(1, each, why, each.cure(nodes.first(placement.feasible.certain)))
+    for each in constraints:
+        if isinstance(each, Fit) and not each.from_dra:
+            roomy = context.obstacles.room(each.resource).at_least(2 * each.amount)
+            if tight := placement.feasible.certain & ~roomy:
+                node = nodes.first(tight)
+                why = f"on {node.name}, the new pod needs {each.need()} while the old one still runs"
+                return Shortfall(1, each, why, each.cure(node))
     return None
 
 
