@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -57,4 +58,9 @@ def berth() -> None:
 
 
 def main() -> None:
-    berth()
+    # A run makes next to no cycles, and searching a large cluster's objects for some, at exit too, takes seconds.
+    gc.disable()
+    try:
+        berth()
+    finally:
+        gc.freeze()

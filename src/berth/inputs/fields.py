@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 from berth.model.errors import InputError
 from berth.model.origin import Locator, Origin, Route, Text
 from berth.model.quantity import Amount, Resources, parse_quantity
@@ -33,16 +35,15 @@ class Reading:
         self.unknown_fields: list[Fault] = []
 
 
-class Field:
+class Field(Struct, eq=False, gc=False):
     """A value and its route. As in Go, an absent or null field reads as its type's zero value.
 
     A value of the wrong type does too, and leaves a fault in `reading`, so that one pass finds them all.
     """
 
-    __slots__ = ("reading", "route", "value")
-
-    def __init__(self, value: Any, route: Route, reading: Reading) -> None:
-        self.value, self.route, self.reading = value, route, reading
+    value: Any
+    route: Route
+    reading: Reading
 
     @classmethod
     def root(cls, value: Any, document: Locator | None = None, route: Route = ()) -> Field:
@@ -57,8 +58,9 @@ class Field:
         return self.value is not None
 
     def __getitem__(self, key: str) -> Field:
-        value = self.value if type(self.value) is dict else self.mapping()
-        return Field(value.get(key), (*self.route, key), self.reading)
+        value = self.value
+        child = None if value is None else (value if type(value) is dict else self.mapping()).get(key)
+        return Field(child, self.route + (key,), self.reading)  # noqa: RUF005 (unpacking is slower, and this is hot)
 
     def mapping(self) -> dict[str, Any]:
         return self.value if type(self.value) is dict else self._zero({})
@@ -67,6 +69,8 @@ class Field:
         return [(key, Field(value, (*self.route, key), self.reading)) for key, value in self.mapping().items()]
 
     def items(self) -> list[Field]:
+        if self.value is None:
+            return []
         values = self.value if type(self.value) is list else self._zero([])
         return [Field(value, (*self.route, index), self.reading) for index, value in enumerate(values)]
 
@@ -104,6 +108,8 @@ class Field:
             return 0
 
     def resources(self) -> Resources:
+        if self.value is None:
+            return {}
         return {name: Amount(field.quantity(), field.origin) for name, field in self.entries()}
 
     def only(self, known: Collection[str]) -> Field:

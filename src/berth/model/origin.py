@@ -35,16 +35,15 @@ class Locator(Protocol):
         """The place of the route, or of as much of it as exists."""
 
 
-class Origin:
+class Origin(Struct, frozen=True, eq=False):
     """A route in a document, and `via`, what put the value on the pod if its author did not.
 
     All origins compare equal, so two constraints that say the same are the same wherever they were written.
     """
 
-    __slots__ = ("document", "route", "via")
-
-    def __init__(self, document: Locator | None = None, route: Route = (), via: str = "") -> None:
-        self.document, self.route, self.via = document, route, via
+    document: Locator | None = None
+    route: Route = ()
+    via: str = ""
 
     def at(self, *steps: str | int) -> Origin:
         return Origin(self.document, self.route + steps, self.via)

@@ -61,11 +61,10 @@ class LiveDump(Dump):
         return Document(Source(name, text), None, 0, len(text)).locate(route)
 
 
-class Item:
-    __slots__ = ("dump", "end", "start")
-
-    def __init__(self, dump: Dump, start: int, end: int) -> None:
-        self.dump, self.start, self.end = dump, start, end
+class Item(msgspec.Struct, eq=False, gc=False):
+    dump: Dump
+    start: int
+    end: int
 
     @property
     def data(self) -> Any:

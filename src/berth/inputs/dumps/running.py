@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -64,11 +64,11 @@ class _Annotations(_Slim):
 
 
 class _Metadata(_Slim):
-    name: str = ""
+    name: str | None = None
     namespace: str | None = None
     labels: Raw = _NULL
     annotations: _Annotations | None = None
-    owner_references: list[_Owner] | None = None
+    owner_references: Raw = _NULL
     deletion_timestamp: str | None = None
 
 
@@ -85,26 +85,29 @@ class SlimPod(_Slim):
 
 decode_slim_pod = msgspec.json.Decoder(SlimPod).decode
 _decode_labels = msgspec.json.Decoder(dict[str, str | None] | None).decode
+_decode_owners = msgspec.json.Decoder(list[_Owner] | None).decode
 _encode = msgspec.json.Encoder().encode
 
 
 class Brood(Struct):
     """The pods of one controller, Pending ones too."""
 
+    key: WorkloadKey
     guess: WorkloadKey  # their top-level owner, as far as names give it away
     example: Callable[[], Field] | None = None  # one that is neither a mirror pod nor on its way out
     size: int = 0
 
 
 class RunningPods:
-    """Gathers pods, sharing whatever they have in common."""
+    """Gathers pods, sharing whatever they have in common. `add` runs 150,000 times, so it mostly looks things up."""
 
     def __init__(self, namespace: str) -> None:
         self.broods: dict[WorkloadKey, Brood] = {}  # a bare pod is its own controller
         self.in_full: dict[tuple[str, str], Callable[[], Field]] = {}
         self._bound: dict[tuple[str, str], RunningPod] = {}
         self._namespace = namespace
-        self._shared: dict[Any, Any] = {}
+        self._nodes: dict[str, str] = {}
+        self._kin: dict[bytes, tuple[dict[str, str], Brood | None, str]] = {}
         self._labels: dict[bytes, dict[str, str]] = {}
         self._footprints: dict[bytes, Footprint] = {}
 
@@ -112,38 +115,54 @@ class RunningPods:
         """Raises msgspec.ValidationError or InputError for a pod that no API server would have stored."""
         if pod.status and pod.status.phase in ("Succeeded", "Failed"):
             return
-        metadata, spec, shared = pod.metadata, pod.spec, self._shared.setdefault
-        if not metadata.name:
+        metadata, spec = pod.metadata, pod.spec
+        if not (name := metadata.name):
             raise in_full()["metadata"].error("this Pod has no metadata.name")
-        namespace = shared(namespace := metadata.namespace or self._namespace, namespace)
-        if (labels := self._labels.get(spelt := bytes(metadata.labels))) is None:
-            labels = self._labels[spelt] = {key: value or "" for key, value in (_decode_labels(spelt) or {}).items()}
-        key, owner = (namespace, metadata.name), ("Pod", namespace, metadata.name)
-        for each in metadata.owner_references or ():
-            if each.controller:
-                owner = shared(owner := (each.kind, namespace, each.name), owner)
-        if (brood := self.broods.get(owner)) is None:
-            brood = self.broods[owner] = Brood(top_level_owner(owner, labels))
         mirror = metadata.annotations is not None and metadata.annotations.mirror is not None
         terminating = metadata.deletion_timestamp is not None
-        if not (mirror or terminating):
-            brood.example = in_full
-            brood.size += key not in self.in_full
+        metadata.name = metadata.deletion_timestamp = None
+        labels, brood, namespace = self._kin.get(common := _encode(metadata)) or self._new_kin(common, metadata)
+        brood = brood or self._brood(("Pod", namespace, name), labels)
+        key = namespace, name
         if not mirror:
+            if not terminating:
+                brood.example = in_full
+                brood.size += key not in self.in_full
             self.in_full[key] = in_full
         if not (node := spec.node_name):
             return
-        claims = tuple(claim.claim_name for each in spec.volumes or () if (claim := each.persistent_volume_claim))
+        claims = _claims(spec.volumes) if spec.volumes else ()
         spec.node_name = spec.volumes = None
-        if (footprint := self._footprints.get(shape := _encode(spec))) is None:
-            footprint = self._footprints[shape] = _footprint(shape, in_full)
-        self._bound[key] = RunningPod(
-            namespace, metadata.name, shared(node, node), labels, footprint, owner, claims, terminating, mirror
-        )
+        footprint = self._footprints.get(shape := _encode(spec)) or self._new_footprint(shape, spec, in_full)
+        node = self._nodes.setdefault(node, node)
+        self._bound[key] = RunningPod(namespace, name, node, labels, footprint, brood.key, claims, terminating, mirror)
 
     def bound(self, top: Mapping[WorkloadKey, WorkloadKey]) -> list[RunningPod]:
         """`top` has the top-level owner of each controller."""
         return [replace(pod, owner=top[pod.owner]) for pod in self._bound.values()]
+
+    def _new_kin(self, common: bytes, metadata: _Metadata) -> tuple[dict[str, str], Brood | None, str]:
+        namespace = sys.intern(metadata.namespace or self._namespace)
+        if (labels := self._labels.get(spelt := bytes(metadata.labels))) is None:
+            labels = self._labels[spelt] = {key: value or "" for key, value in (_decode_labels(spelt) or {}).items()}
+        owner = next((each for each in _decode_owners(metadata.owner_references) or () if each.controller), None)
+        brood = self._brood((owner.kind, namespace, owner.name), labels) if owner else None
+        self._kin[common] = labels, brood, namespace
+        return labels, brood, namespace
+
+    def _brood(self, key: WorkloadKey, labels: dict[str, str]) -> Brood:
+        return self.broods.get(key) or self.broods.setdefault(key, Brood(key, top_level_owner(key, labels)))
+
+    def _new_footprint(self, shape: bytes, spec: _Spec, in_full: Callable[[], Field]) -> Footprint:
+        """Pods of one size often differ in their affinity, and the reverse, so each half is decoded once."""
+        halves = []
+        for half in map(_encode, (replace(spec, affinity=None), _Spec(affinity=spec.affinity))):
+            halves.append(self._footprints.get(half) or self._footprints.setdefault(half, _footprint(half, in_full)))
+        return self._footprints.setdefault(shape, replace(halves[0], anti_affinity=halves[1].anti_affinity))
+
+
+def _claims(volumes: list[_Volume]) -> tuple[str, ...]:
+    return tuple([each.persistent_volume_claim.claim_name for each in volumes if each.persistent_volume_claim])
 
 
 def _footprint(shape: bytes, in_full: Callable[[], Field]) -> Footprint:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
@@ -23,7 +24,7 @@ def load(source: Source, dialect: Dialect = KUBECTL, split_lists: bool = False) 
     With `split_lists`, each object under a document's `items` is given as soon as it ends and is not kept, so that
     a large dump is never in memory whole. None takes its place in the list.
     """
-    plain, to_key = dialect.plain, dialect.key
+    plain, to_key = lru_cache(4096)(dialect.plain), dialect.key  # most scalars recur, and then share one string
     stack: list[tuple[Any, Any, Any, int]] = []
     anchors: dict[str, tuple[Any, int]] = {}
     parent: Any = None
@@ -31,7 +32,7 @@ def load(source: Source, dialect: Dialect = KUBECTL, split_lists: bool = False) 
     size = aliased = 0
     most, most_aliased = MAX_VALUES, MAX_VALUES + len(source.text)
     with parsing(source) as next_event:
-        while (event := next_event()) is not None:
+        for event in iter(next_event, None):
             kind, first = type(event), event
             size += 1
             if size > most:
