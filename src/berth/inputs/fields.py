@@ -35,7 +35,7 @@ class Reading:
         self.unknown_fields: list[Fault] = []
 
 
-class Field(Struct, eq=False, gc=False):
+class Field(Struct, frozen=True, eq=False, gc=False):
     """A value and its route. As in Go, an absent or null field reads as its type's zero value.
 
     A value of the wrong type does too, and leaves a fault in `reading`, so that one pass finds them all.
