@@ -13,7 +13,7 @@ from berth.inputs.kubespray.addons import ADDONS, APPENDED_IF_DEFINED, KUBE_PROX
 from berth.inputs.kubespray.pasting import meant_labels, pasted
 from berth.inputs.kubespray.settings import SUPPLY, Setting, Settings, type_name
 from berth.inputs.objects import placement
-from berth.inputs.objects.pods import decode_pod
+from berth.inputs.objects.pods import with_affinity
 from berth.inputs.yaml.scalars import kubectl_key
 from berth.model.kubespray import STRING_SELECTOR_VARIABLES
 from berth.model.labels import HOSTNAME, OS, Label, Requirement, Selector, key_problem
@@ -187,7 +187,7 @@ class _Manifest:
                 setting, f"this is {type_name(setting.value)}, and not a map", "write it as a pod's `affinity`"
             )
             return Pod(labels=labels)
-        return decode_pod(_Spec(self._field(setting.value, setting)), "", labels)
+        return with_affinity(Pod(labels=labels), self._field(setting.value, setting))
 
     def _replicas(self, node_count: int) -> int:
         variable, default = self.addon.replicas, 1
@@ -198,17 +198,6 @@ class _Manifest:
             self.settings.notes.unchecked(f"the replicas of {self.addon.name}: `{variable}` {value.why}")
             return 1
         return int(text) if (text := str(value)).isdecimal() and len(text) < 10 else default
-
-
-class _Spec(Field):
-    """A pod's spec that holds only an affinity, whose origins stay those of the variable."""
-
-    def __init__(self, affinity: Field) -> None:
-        super().__init__({}, affinity.route, affinity.reading)
-        self._affinity = affinity
-
-    def __getitem__(self, key: str) -> Field:
-        return self._affinity if key == "affinity" else super().__getitem__(key)
 
 
 def _as_yaml(value: Any) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from berth.inputs.fields import Field
 from berth.inputs.objects import placement
 from berth.inputs.objects.placement import AFFINITY_KINDS, REQUIRED
@@ -18,13 +20,19 @@ def decode_pod(spec: Field, namespace: str, labels: dict[str, str]) -> Pod:
         if key in _FIELDS and value is not None:
             name, decode = _FIELDS[key]
             fields[name] = decode(spec[key])
-    if (affinity := spec["affinity"]).present:
-        affinity.only(AFFINITY_KINDS)
-        fields["node_affinity"] = placement.node_affinity(affinity["nodeAffinity"][REQUIRED])
-        fields["pod_affinity"] = placement.pod_affinity_terms(affinity["podAffinity"][REQUIRED])
-        fields["pod_anti_affinity"] = placement.pod_affinity_terms(affinity["podAntiAffinity"][REQUIRED])
-        fields["preferences"] = placement.preferences(affinity)
-    return Pod(namespace, labels, origin=spec.origin, **fields)
+    pod = Pod(namespace, labels, origin=spec.origin, **fields)
+    return with_affinity(pod, affinity) if (affinity := spec["affinity"]).present else pod
+
+
+def with_affinity(pod: Pod, affinity: Field) -> Pod:
+    affinity.only(AFFINITY_KINDS)
+    return replace(
+        pod,
+        node_affinity=placement.node_affinity(affinity["nodeAffinity"][REQUIRED]),
+        pod_affinity=placement.pod_affinity_terms(affinity["podAffinity"][REQUIRED]),
+        pod_anti_affinity=placement.pod_affinity_terms(affinity["podAntiAffinity"][REQUIRED]),
+        preferences=placement.preferences(affinity),
+    )
 
 
 def claim_spec(claim: Field) -> ClaimSpec:
