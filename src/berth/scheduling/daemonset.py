@@ -8,18 +8,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from berth.admission.tolerations import add_or_update
-from berth.model.origin import Origin
 from berth.model.pod import Pod
-from berth.model.taints import (
-    MEMORY_PRESSURE,
-    NO_EXECUTE,
-    NO_SCHEDULE,
-    NOT_READY,
-    UNREACHABLE,
-    UNSCHEDULABLE,
-    Toleration,
-)
 from berth.model.workload import Doubt
 from berth.scheduling.capacity import shortfall
 from berth.scheduling.constraint import Context, meeting
@@ -27,19 +16,6 @@ from berth.scheduling.filters.inter_pod_affinity import Apart
 from berth.scheduling.filters.pod_topology_spread import Spread
 from berth.scheduling.framework import DAEMONSET_CONTROLLER, constraints_of
 from berth.scheduling.placement import Placement, doubt_about
-
-_ORIGIN = Origin(via="the DaemonSet controller")
-_PRESSURES = ("node.kubernetes.io/disk-pressure", MEMORY_PRESSURE, "node.kubernetes.io/pid-pressure")
-_TOLERATIONS = (
-    *(Toleration(key, "Exists", "", NO_EXECUTE, None, _ORIGIN) for key in (NOT_READY, UNREACHABLE)),
-    *(Toleration(key, "Exists", "", NO_SCHEDULE, None, _ORIGIN) for key in (*_PRESSURES, UNSCHEDULABLE)),
-)
-_NO_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", "", NO_SCHEDULE, None, _ORIGIN)
-
-
-def daemon_pod(template: Pod) -> Pod:
-    added = (*_TOLERATIONS, _NO_NETWORK) if template.host_network else _TOLERATIONS
-    return replace(template, tolerations=add_or_update(template.tolerations, added))
 
 
 def place_daemons(submitted: Pod, admitted: Pod, context: Context) -> Placement:

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from berth.admission.chain import Admission, admit
 from berth.model.cluster import Cluster, RunningPod
+from berth.model.daemons import daemon_pod
 from berth.model.pod import Pod
 from berth.model.taints import Toleration
 from berth.model.version import NEWEST
 from berth.model.workload import POD_TEMPLATE_HASH, Doubt, Workload, WorkloadKey
 from berth.scheduling import rollout
 from berth.scheduling.constraint import Context
-from berth.scheduling.daemonset import daemon_pod, place_daemons
+from berth.scheduling.daemonset import place_daemons
 from berth.scheduling.nodes import NodeIndex
 from berth.scheduling.occupancy import LabelIndex, Occupancy
 from berth.scheduling.placement import Judgement, Placement
