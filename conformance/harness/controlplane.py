@@ -93,7 +93,7 @@ class ControlPlane(Client):
 
     def kubectl(self, *arguments: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
         """Runs the newest kubectl as the administrator."""
-        command = [program("kubectl"), f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/cache"]
+        command = [str(program("kubectl")), f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/cache"]
         done = subprocess.run([*command, *arguments], input=stdin, capture_output=True, text=True, timeout=PATIENCE)
         if check and done.returncode:
             raise RuntimeError(f"kubectl {' '.join(arguments)}: {done.stderr}")

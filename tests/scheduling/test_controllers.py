@@ -45,6 +45,20 @@ def test_a_daemon_set_that_surges_needs_room_for_two_on_each_node(spec, stuck):
     assert rules(judge(subject, cluster=NODES)) == (["rollout-deadlock"] if stuck else [])
 
 
+@pytest.mark.parametrize(
+    ("spec", "other", "stuck"),
+    [
+        pytest.param({"requests": {"cpu": 3}}, {"requests": {"cpu": 2}}, False, id="it can evict for room"),
+        pytest.param(PORT, PORT, False, id="it can evict for a port"),
+        pytest.param({"requests": {"cpu": 3}, "nodeSelector": {"disk": "ssd"}}, {}, True, id="evicting is no help"),
+    ],
+)
+def test_a_surge_pod_may_preempt(spec, other, stuck):
+    subject = workload(priorityClassName="system-node-critical", **spec)
+    result = judge(subject, cluster=[*NODES[:2], pod("other", nodeName="b", **other)])
+    assert rules(result) == (["rollout-deadlock"] if stuck else [])
+
+
 def test_a_workloads_own_pods_are_not_in_its_way():
     own = pod("app-0", labels={"app": "app"}, owner=("StatefulSet", "app"), nodeName="a", **APART)
     assert judge(workload("StatefulSet", controller={"replicas": 3}, **APART), cluster=[*NODES, own]).verdict == "fits"

@@ -63,19 +63,21 @@ class Scheduler:
             stuck = rollout.deadlock(workload, placement, context) if surges and placement.verdict == "fits" else None
         if placement.verdict in _FAILED:
             return self._unless_hopeful(workload, submitted, admission, placement)
-        if placement.verdict == "fits" and (doubt := next(iter(admission.doubts), None) or _unmodelled(pod)):
+        if placement.verdict != "fits":
+            return placement
+        if doubt := next(iter(admission.doubts), None) or _unmodelled(pod):
             return replace(placement, verdict="unknown", doubt=doubt)
-        if (
-            surges
-            and not stuck
-            and placement.verdict == "fits"
-            and len(own) >= workload.replicas
-            and not workload.is_daemonset
-        ):
+        running = surges and len(own) >= workload.replicas and not workload.is_daemonset
+        if running and not stuck:
             stuck = rollout.deadlock_beside_running_pods(workload, pod, placement, context)
-        if stuck and not (stuck.limit.plugin == "NodeResourcesFit" and self._can_preempt(pod)):
-            return replace(placement, deadlock=stuck)
-        return placement
+        if stuck and self._can_preempt(pod):
+            # The surge pod may evict pods of lower priority, so it is stuck only if it is without them.
+            context, surviving = self._after_preemption(pod, own)
+            with context.occupancy.without(own), context.obstacles.without(surviving):
+                stuck = rollout.deadlock(workload, _place_pods(workload, submitted, pod, context), context)
+            if running and not stuck:
+                stuck = rollout.deadlock_beside_running_pods(workload, pod, placement, context)
+        return replace(placement, deadlock=stuck) if stuck else placement
 
     def _unless_hopeful(self, workload: Workload, submitted: Pod, admission: Admission, failed: Placement) -> Placement:
         """A failure is certain only if it stands when all that berth cannot foresee goes the pod's way."""
@@ -84,23 +86,28 @@ class Scheduler:
         if admission.may_gain_tolerations or pod.scheduling_gates:
             pod = replace(pod, tolerations=(Toleration(operator="Exists"),))
             doubts += [*admission.doubts, _unmodelled(pod)]
-        priority = pod.priority or 0
+        surviving: list[RunningPod] = []
         if self._can_preempt(pod):
-            if priority not in self._survivors:
-                self._survivors[priority] = Occupancy(
-                    self.nodes, (each for each in self.cluster.pods if each.footprint.priority >= priority)
-                )
-            context = replace(context, survivors=self._survivors[priority])
+            context, surviving = self._after_preemption(pod, own)
             why = "whether it preempts pods of lower priority, which berth does not model"
             doubts += [*admission.doubts, Doubt(why, pod.priority_class.origin if pod.priority_class else pod.origin)]
         if not doubts:
             return failed
-        surviving = [each for each in own if each.footprint.priority >= priority] if context.survivors else []
         with context.occupancy.without(own), context.obstacles.without(surviving):
             best = _place_pods(workload, submitted, pod, context)
         if best.verdict not in _FAILED:
             return replace(failed, verdict="unknown", doubt=next(filter(None, doubts)), shortfall=None, stranded=0)
         return failed if _outcome(best) == _outcome(failed) else best
+
+    def _after_preemption(self, pod: Pod, own: list[RunningPod]) -> tuple[Context, list[RunningPod]]:
+        """The cluster once every pod of lower priority is gone, and those of `own` that are left in it."""
+        priority = pod.priority or 0
+        if priority not in self._survivors:
+            self._survivors[priority] = Occupancy(
+                self.nodes, (each for each in self.cluster.pods if each.footprint.priority >= priority)
+            )
+        surviving = [each for each in own if each.footprint.priority >= priority]
+        return replace(self.context, survivors=self._survivors[priority]), surviving
 
     def _can_preempt(self, pod: Pod) -> bool:
         return (pod.priority or 0) > self._lowest_priority and pod.preemption_policy != "Never" and not pod.node_name
