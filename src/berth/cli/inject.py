@@ -11,6 +11,7 @@ from berth.cli.options import namespace_option, vars_option
 from berth.cli.output import emit, paint_for
 from berth.inputs.source import STDIN, read_bytes
 from berth.model.errors import InputError
+from berth.model.findings import Severity, fails
 from berth.report.diagnostics import render_findings
 
 
@@ -23,7 +24,7 @@ from berth.report.diagnostics import render_findings
     default="error",
     help="With warning, exit 1 for a rule that matched nothing, too.",
 )
-def command(vars: str | None, namespace: str | None, fail_on: str) -> None:
+def command(vars: str | None, namespace: str | None, fail_on: Severity) -> None:
     """Apply the `workloads:` rules of berth.yaml to manifests, standard input to standard output.
 
     Affinity is narrowed, never widened. A workload that conflicts with a rule is left as it is, and the exit status
@@ -36,4 +37,4 @@ def command(vars: str | None, namespace: str | None, fail_on: str) -> None:
     result = inject(read_bytes(STDIN), vars=vars, namespace=namespace or "default")
     emit(result.data)
     print(render_findings(result.findings, paint_for(sys.stderr)), end="", file=sys.stderr)
-    sys.exit(int(any(each.severity in ("error", fail_on) for each in result.findings)))
+    sys.exit(int(any(fails(each.severity, fail_on) for each in result.findings)))

@@ -12,7 +12,7 @@ from berth.inputs.documents import read_document
 from berth.inputs.fields import Field
 from berth.inputs.source import Source
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Severity
+from berth.model.findings import SEVERITIES, Severity, fails
 from berth.model.origin import Location
 
 VERSION = 1
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True):
 
     def covers(self, other: Entry) -> bool:
         """Whether the other, of the same rule and workload, is this fault or what is left of it."""
-        return other.fields <= self.fields and SEVERITIES.index(other.severity) >= SEVERITIES.index(self.severity)
+        return other.fields <= self.fields and fails(self.severity, other.severity)
 
 
 def read_baseline(path: str | os.PathLike[str]) -> list[Entry]:

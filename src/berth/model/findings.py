@@ -9,8 +9,14 @@ from msgspec import Struct
 from berth.model.origin import NOWHERE, Location, Origin
 
 Verdict = Literal["fits", "partial", "pending", "rejected", "unknown"]
+VERDICTS: tuple[Verdict, ...] = ("rejected", "pending", "partial", "unknown", "fits")  # worst first
+FAILED_VERDICTS = VERDICTS[: VERDICTS.index("unknown")]
 Severity = Literal["error", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # worst first
+
+
+def fails(severity: Severity, fail_on: Severity) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(fail_on)
 
 
 class Rule(Struct, frozen=True):

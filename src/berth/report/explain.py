@@ -14,10 +14,10 @@ from berth.report.json import MOST_NODES, SCHEMA, dump, error_data, finding_data
 from berth.report.terminal import PLAIN, Paint, display_width
 from berth.report.text import render_unchecked
 from berth.rules.explanation import Explanation
+from berth.rules.no_node import NODE_TOPICS
 
 _MOST_GROUPS = 12
 _WIDEST_PADDED = 90
-_NODE_TOPICS = ("nearest:", "others:", "stranded:")
 _STATUS_STYLES = {"in": "fits", "maybe": "unknown", "stranded": "pending", "out": "dim"}
 
 # Each cell is a text and its style.
@@ -44,7 +44,7 @@ def render_explanation(explanation: Explanation, paint: Paint = PLAIN) -> str:
     blocks += [f"{paint(title, 'bold')}\n{_table(rows, paint)}" for title, rows in sections.items() if rows]
     # The sections above say all that a finding would about the nodes.
     findings = (
-        replace(each, notes=tuple(n for n in each.notes if not n.startswith(_NODE_TOPICS)))
+        replace(each, notes=tuple(n for n in each.notes if n.partition(":")[0] not in NODE_TOPICS))
         for each in explanation.findings
     )
     tail = render_findings(findings, paint) + render_unchecked(explanation.unchecked, paint)

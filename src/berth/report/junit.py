@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from berth.model.findings import Finding, Severity
+from berth.model.findings import Finding, Severity, fails
 from berth.model.origin import Location
 from berth.model.wording import count
 from berth.report.annotations import repository_path
 from berth.report.diagnostics import render_error, render_findings
 from berth.report.terminal import inert
 from berth.report.text import summary
-from berth.rules.results import Report, WorkloadResult, fails, internals
+from berth.rules.results import Report, WorkloadResult
 
 
 def render_junit(report: Report, fail_on: Severity = "error") -> str:
@@ -34,7 +34,7 @@ def render_junit(report: Report, fail_on: Severity = "error") -> str:
     suppressed = Counter(each.finding.workload for each in report.suppressed)
     for result in report.workloads:
         case = cases.add(result.namespace, f"{result.kind}/{result.name}", result.source)
-        aside = suppressed[internals(result)[0].workload.id]
+        aside = suppressed[result.id]
         reasons = [
             f"{count(aside, 'finding')} suppressed" if aside else "",
             f"{result.verdict}: {result.message}" if result.verdict != "fits" else "",
@@ -71,7 +71,7 @@ class _Cases:
 
 
 def _tell(case: Element, findings: Sequence[Finding], fail_on: Severity, not_passed: str = "") -> None:
-    if first := next((each for each in findings if fails(each, fail_on)), None):
+    if first := next((each for each in findings if fails(each.severity, fail_on)), None):
         SubElement(case, "failure", message=inert(first.summary), type=first.rule).text = render_findings(findings)
         return
     if not_passed:

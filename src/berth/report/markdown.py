@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from berth.model.findings import VERDICTS
 from berth.report.diagnostics import by_cause, render_error, render_findings
 from berth.report.terminal import inert
 from berth.report.text import count_remaining, summary
@@ -15,7 +16,6 @@ from berth.rules.results import Report, WorkloadResult
 
 # In characters. Together they stay within the 65,536 of a comment on GitHub.
 _ROOM_FOR_FINDINGS, _ROOM_FOR_OTHERS = 36_000, 8_000
-_WORST_FIRST = ("rejected", "pending", "partial", "unknown")
 
 
 def render_markdown(report: Report) -> str:
@@ -24,7 +24,7 @@ def render_markdown(report: Report) -> str:
     if report.errors:
         errors = (_fenced(render_error(each)) for each in report.errors)
         blocks += ["### Unreadable inputs", _as_many_as_fit(errors, len(report.errors), _ROOM_FOR_OTHERS)]
-    if unfit := [each for verdict in _WORST_FIRST for each in report.workloads if each.verdict == verdict]:
+    if unfit := [each for verdict in VERDICTS for each in report.workloads if each.verdict == verdict != "fits"]:
         rows = _as_many_as_fit(map(_row, unfit), len(unfit), _ROOM_FOR_OTHERS)
         blocks.append(f"| Workload | Verdict | Nodes | Source |\n| --- | --- | --: | --- |\n{rows}")
     if groups := by_cause(report.findings):

@@ -9,16 +9,16 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from berth.model.findings import Finding
+from berth.model.findings import FAILED_VERDICTS, Finding
 from berth.model.wording import count, listing
 from berth.report.diagnostics import render_findings
 from berth.report.json import SCHEMA, dump, error_data, finding_data
 from berth.report.terminal import PLAIN, Paint, display_width, inert
 from berth.report.text import render_unchecked
+from berth.rules.marks import on_version
 from berth.rules.matrix import Matrix, Row, spans
 
 _ABSENT = "-"
-_FAILING = ("partial", "pending", "rejected")
 
 
 class _Layout:
@@ -34,10 +34,7 @@ class _Layout:
     @property
     def causes(self) -> list[Finding]:
         """Each is told for many versions, so it names none."""
-        return [
-            replace(each, message=f"[{number}] {_timeless(each.message)}", cause="")
-            for number, each in self._causes.values()
-        ]
+        return [replace(each, message=f"[{number}] {each.message}", cause="") for number, each in self._causes.values()]
 
     @property
     def diagnostics(self) -> list[Finding]:
@@ -46,7 +43,7 @@ class _Layout:
         for (key, (number, cause)), titled in zip(self._causes.items(), self.causes, strict=True):
             if drawn := first.get(key[:-1]):
                 cure = f"; {cause.fix}" if cause.fix not in ("", drawn.fix) else ""
-                note = f"[{number}]: {cause.mark.label or _timeless(cause.summary)}{cure}"
+                note = f"[{number}]: {cause.mark.label or cause.summary}{cure}"
                 titled = replace(drawn, notes=(*drawn.notes, note))
             first[key[:-1]] = titled
         return list(first.values())
@@ -64,9 +61,10 @@ class _Layout:
     def _cell(self, row: Row, version: str, distribution: str) -> str:
         if not (cell := row.cells.get((version, distribution))):
             return _ABSENT
-        numbers = set()
-        for each in cell.findings:
-            key = (id(row), each.rule, each.severity, each.mark.origin.route, _timeless(each.summary))
+        numbers, when = set(), on_version(version)
+        for found in cell.findings:
+            each = replace(found, message=found.message.replace(when, ""))
+            key = (id(row), each.rule, each.severity, each.mark.origin.route, each.summary.replace(when, ""))
             numbers.add(self._causes.setdefault(key, (len(self._causes) + 1, each))[0])
         return cell.verdict + (f" [{','.join(map(str, sorted(numbers)))}]" if numbers else "")
 
@@ -144,7 +142,7 @@ def render_json(matrix: Matrix) -> str:
 
 def _summary(matrix: Matrix) -> str:
     seen = [{cell.verdict for cell in row.cells.values()} for row in matrix.rows]
-    failing = sum(not each.isdisjoint(_FAILING) for each in seen)
+    failing = sum(not each.isdisjoint(FAILED_VERDICTS) for each in seen)
     fitting = seen.count({"fits"})
     unknown = len(seen) - failing - fitting
     parts = [
@@ -155,10 +153,6 @@ def _summary(matrix: Matrix) -> str:
     ]
     where = f"{listing(matrix.distributions, 9)}, Kubernetes {spans(matrix.versions, matrix.versions)}"
     return f"{count(len(seen), 'workload')} on {where}: {', '.join(filter(None, parts))}"
-
-
-def _timeless(message: str) -> str:
-    return re.sub(r" on Kubernetes 1\.\d+", "", message)
 
 
 def _style(cell: str) -> str:

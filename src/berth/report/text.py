@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from berth.model.findings import SEVERITIES, Finding
+from berth.model.findings import SEVERITIES, VERDICTS, Finding
 from berth.model.wording import count
 from berth.report.diagnostics import render_findings
 from berth.report.terminal import PLAIN, Paint
 from berth.rules.results import Report
 
-_VERDICTS = {"fits": "fit", "partial": "partial", "pending": "pending", "rejected": "rejected", "unknown": "unknown"}
 _MEANS = {"baseline": "the baseline", "annotation": "annotation", "variables": "the variables", "flag": "--ignore"}
 
 
@@ -36,8 +35,8 @@ def summary(report: Report) -> str:
         return "Nothing was checked"
     verdicts = Counter[str](each.verdict for each in report.workloads)
     tally = [
-        f"{verdicts[name]:,} {name if verdicts[name] == 1 else plural}"
-        for name, plural in _VERDICTS.items()
+        count(verdicts[name], name, "fit" if name == "fits" else name)
+        for name in sorted(reversed(VERDICTS), key=lambda name: name == "unknown")
         if verdicts[name]
     ]
     parts = [

@@ -30,6 +30,11 @@ def about(
     )
 
 
+def on_version(version: object) -> str:
+    """How a message names the version. A matrix takes it out again, to tell one finding for many versions."""
+    return f" on Kubernetes {version}"
+
+
 def fix_command(origin: Origin) -> str:
     """The `berth fix` that mends this line."""
     if isinstance(origin.document, Rendered):

@@ -8,7 +8,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Finding, Severity, Verdict
+from berth.model.findings import Finding, Severity, Verdict, fails
 from berth.model.origin import Location
 
 
@@ -40,9 +40,8 @@ class Matrix(Struct, frozen=True, kw_only=True):
     errors: Sequence[InputError] = ()
 
     def exit_code(self, fail_on: Severity = "error") -> int:
-        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         in_cells = (each for row in self.rows for cell in row.cells.values() for each in cell.findings)
-        return 2 if self.errors else int(any(each.severity in failing for each in (*self.findings, *in_cells)))
+        return 2 if self.errors else int(any(fails(each.severity, fail_on) for each in (*self.findings, *in_cells)))
 
 
 def spans(some: Collection[str], versions: Sequence[str]) -> str:

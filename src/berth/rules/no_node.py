@@ -12,7 +12,7 @@ from berth.model.labels import ARCH, OS, ROLE_LABELS, STABLE_LABELS, Requirement
 from berth.model.pod import NodeAffinity
 from berth.model.wording import count
 from berth.rules.control_plane import asks_for_control_plane, control_plane_nodes, is_role_requirement
-from berth.rules.marks import about
+from berth.rules.marks import about, on_version
 from berth.rules.nearest import diagnose
 from berth.scheduling.constraint import Constraint, meeting
 from berth.scheduling.filters.node_affinity import AnyTerm, Labelled
@@ -21,24 +21,27 @@ from berth.scheduling.nodes import NodeIndex
 from berth.scheduling.placement import Judgement
 from berth.scheduling.scheduler import Scheduler
 
+_NEAR, _STRANDED = ("nearest", "others"), ("stranded", "stranded")
+NODE_TOPICS = frozenset(_NEAR + _STRANDED)  # of the notes that list nodes
+
 
 def no_node(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
     workload, placement, nodes = judgement.workload, judgement.placement, scheduler.nodes
     if placement.verdict != "pending" or placement.stranded:
         return
-    version = f"on Kubernetes {scheduler.cluster.version}"
-    constraints, message = placement.constraints, f"has no node {version}"
+    version = on_version(scheduler.cluster.version)
+    constraints, message = placement.constraints, f"has no node{version}"
     severity: Severity = "error"
     if workload.is_daemonset:
-        constraints, message = placement.targeting, f"targets no node {version}"
+        constraints, message = placement.targeting, f"targets no node{version}"
         severity = _daemonset_severity(constraints, nodes)
     elif workload.idle:
-        message = f"will have no node {version} when it is {'resumed' if workload.suspended else 'scaled up'}"
+        message = f"will have no node{version} when it is {'resumed' if workload.suspended else 'scaled up'}"
         severity = "warning"
     # A node that an autoscaler could add is the nearest if it is the only kind that the pod is meant for.
     meant = meeting((each for each in constraints if each.expresses_intent), nodes).possible
     found = diagnose(
-        workload, constraints, nodes.existing if meant & nodes.existing else nodes.existing | meant, scheduler
+        workload, constraints, nodes.existing if meant & nodes.existing else nodes.existing | meant, scheduler, _NEAR
     )
     notes, fix = ((), "") if severity == "note" else (found.notes, found.fix)
     yield about(
@@ -58,7 +61,7 @@ def daemonset_stranded(judgement: Judgement, scheduler: Scheduler) -> Iterator[F
     workload, placement = judgement.workload, judgement.placement
     if not placement.stranded:
         return
-    found = diagnose(workload, placement.constraints, placement.stranded, scheduler, ("stranded", "stranded"))
+    found = diagnose(workload, placement.constraints, placement.stranded, scheduler, _STRANDED)
     injected = [
         each
         for each in placement.constraints

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Finding, Severity, Verdict
+from berth.model.findings import Finding, Severity, Verdict, fails
 from berth.model.labels import as_map
 from berth.model.origin import Location
 from berth.rules.no_node import daemonset_stranded, no_node
@@ -43,6 +43,11 @@ class WorkloadResult:
             *(each for each in others if each.severity == "error" or each.mark.origin.route not in errors),
         )
         self.message = reasons[0].summary if reasons else None
+
+    @property
+    def id(self) -> str:
+        """`Kind/namespace/name`, as in a finding's `workload`."""
+        return self._judgement.workload.id
 
     @property
     def kind(self) -> str:
@@ -110,14 +115,10 @@ class Report(Struct, frozen=True, kw_only=True):
     suppressed: Sequence[Suppressed] = ()  # not among `findings`
 
     def exit_code(self, fail_on: Severity = "error") -> int:
-        return 2 if self.errors else int(any(fails(each, fail_on) for each in self.findings))
+        return 2 if self.errors else int(any(fails(each.severity, fail_on) for each in self.findings))
 
     def owned_findings(self) -> Iterator[tuple[Finding, WorkloadResult | None]]:
         """Each finding with the workload that it is about, if any. Two inputs may hold workloads of one name."""
         owners = {id(finding): each for each in self.workloads for finding in each.findings}
-        named = {each._judgement.workload.id: each for each in self.workloads}
+        named = {each.id: each for each in self.workloads}
         return ((each, owners.get(id(each)) or named.get(each.workload or "")) for each in self.findings)
-
-
-def fails(finding: Finding, fail_on: Severity) -> bool:
-    return SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on)

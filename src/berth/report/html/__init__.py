@@ -14,25 +14,24 @@ from typing import TYPE_CHECKING, Any
 
 from berth import __version__
 from berth.model.errors import InputError
-from berth.model.findings import Finding
+from berth.model.findings import VERDICTS, Finding
 from berth.model.origin import Location
 from berth.model.wording import count, listing
 from berth.report.diagnostics import by_cause
 from berth.report.html.grid import Grid
 from berth.report.terminal import inert
 from berth.report.text import count_findings, count_remaining, count_suppressed, summary
-from berth.rules.results import Report, WorkloadResult, internals
+from berth.rules.results import Report, WorkloadResult
 
 if TYPE_CHECKING:
     from berth.planning.results import Change, Plan
 
-_WORST_FIRST = ("rejected", "pending", "partial", "unknown", "fits")
 _DIRECTIONS = {"worse": "worse", "unknown": "unknown", "better": "better", "same": "same verdict"}
 _REFIT = {"yes": "fit", "no": "cannot all fit", "unknown": "may or may not fit"}
 
 
 def render_html(report: Report) -> str:
-    results = sorted(report.workloads, key=lambda each: (_WORST_FIRST.index(each.verdict), not each.findings))
+    results = sorted(report.workloads, key=lambda each: (VERDICTS.index(each.verdict), not each.findings))
     grid = Grid(results)
     verdicts = Counter[str](each.verdict for each in results)
     if failing := len(results) - verdicts["fits"] - verdicts["unknown"]:
@@ -49,7 +48,7 @@ def render_html(report: Report) -> str:
         "headline": headline,
         "facts": [each for each in (*facts, count_suppressed(report)) if each and report.cluster],
         "steps": [],
-        "classes": [[name, name] for name in _WORST_FIRST],
+        "classes": [[name, name] for name in VERDICTS],
         "rows": [{**_row(each, grid), "class": each.verdict} for each in results],
     }
     return _page(page, grid, summary(report), report.findings, report.unchecked, report.errors)
@@ -82,7 +81,7 @@ def render_plan_html(plan: Plan) -> str:
 
 def _row(result: WorkloadResult, grid: Grid) -> dict[str, Any]:
     return {
-        "id": internals(result)[0].workload.id,
+        "id": result.id,
         "kind": result.kind,
         "name": f"{result.namespace}/{result.name}",
         "source": str(result.source or ""),
