@@ -61,7 +61,7 @@ def test_json_has_changes_in_place_of_workloads(cluster, tmp_path):
     ("arguments", "message"),
     [
         ("", "no change to plan"),
-        ("--kube-version 1.30 --upgrade 1.30.2", "1.30 already"),
+        ("--live --probe-admission --upgrade 1.35", "yet to come"),
         ("--kube-version 1.30 --upgrade 1.29", "downgrade"),
         ("--upgrade latest", "not a Kubernetes version"),
         ("--drain pool=z", "the nodes' pool is x or y"),

@@ -5,7 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from berth.planning import compare, shortcuts
+from berth.planning import shortcuts
 from berth.report.plan import render_plan_json
 from berth.scheduling.scheduler import Scheduler
 from tests.planning.clusters import default_selector, plan, running
@@ -59,11 +59,12 @@ def test_judging_everything_afresh_gives_the_same_plan(seed, monkeypatch):
     quick = outcome(seed)
 
     def afresh(old, cluster, siblings, evicted):
-        gone = [pod for pods in evicted.values() for pod in pods]
-        return Scheduler(replace(cluster, pods=[pod for pod in cluster.pods if pod not in gone]), siblings)
+        new = Scheduler(replace(cluster, pods=[pod for pod in cluster.pods if pod not in evicted]), siblings)
+        new.context.occupancy.add(evicted)  # the caller takes them out
+        return new
 
     monkeypatch.setattr(shortcuts, "_is_ordinary", lambda _: False)
-    monkeypatch.setattr(compare, "_successor", afresh)
+    monkeypatch.setattr(Scheduler, "successor", afresh)
     assert outcome(seed) == quick
 
 

@@ -147,7 +147,7 @@ def test_junit_passes_only_what_was_checked_and_sound(tmp_path):
         ["system-out"],
         ["skipped"],
     ]
-    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["8", "1", "1", "4"]
+    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["10", "1", "1", "6"]
 
 
 def test_junit_follows_fail_on(tmp_path):

@@ -45,3 +45,13 @@ def test_a_retired_label_is_a_warning_unless_its_successor_stands_beside_it(spec
 )
 def test_a_pod_that_can_land_on_either_os_is_a_warning(spec, taints, warned):
     assert rules(check(pod(**spec), cluster=[node("a"), node("b", {OS: "windows"}, taints)])) == ["mixed-os"] * warned
+
+
+def test_a_pod_for_an_os_that_no_node_runs_is_a_warning():
+    assert rules(check(pod(os={"name": "windows"}), cluster=[node("a")])) == ["mixed-os"]
+
+
+def test_a_beta_label_is_not_to_be_replaced_before_the_nodes_have_the_stable_one():
+    selector = {"failure-domain.beta.kubernetes.io/zone": "a"}
+    [finding] = check(pod(nodeSelector=selector), cluster=[node("old", selector)]).findings
+    assert finding.fix.startswith("first give old the label topology.kubernetes.io/zone")

@@ -170,7 +170,8 @@ def test_a_node_without_the_key_once_counted_as_the_empty_domain(version, expect
     ],
 )
 def test_pod_affinity(affinity, version, expected):
-    assert nodes_for({"affinity": affinity}, pod("db", nodeName="a"), version=version) == expected
+    running = pod("db", nodeName="a"), pod("other", "x", nodeName="a")
+    assert nodes_for({"affinity": affinity}, *running, version=version) == expected
 
 
 @pytest.mark.parametrize(("namespace", "expected"), [("default", "c"), ("other", "abc")])

@@ -52,6 +52,8 @@ PLUGINS = (
     Plugin("RuntimeClass", True, runtime_class.admit),
 )
 _DEFAULT_SETUP = AdmissionSetup()
+# Providers taint their GPU nodes and rely on this plugin, so without it every GPU workload would seem to be shut out.
+_MANAGED_SETUP = AdmissionSetup(frozenset({EXTENDED_RESOURCE_TOLERATION}))
 
 
 class Admission(Struct, frozen=True):
@@ -75,10 +77,10 @@ def admit(workload: Workload, pod: Pod, cluster: Cluster) -> Admission:
     pod, dropped = drop_gated_fields(pod, version)
     if undecodable := tuple(each for each in workload.faults if not is_within(each.origin, dropped)):
         return Admission(pod, undecodable)
-    if not workload.stored and not version.serves(workload.api_version, workload.kind):
+    if not (workload.stored or workload.custom) and not version.serves(workload.api_version, workload.kind):
         return Admission(pod, refusal=_unserved(workload, version))
     # A controller's template is validated as written. A bare Pod is validated only once it has been mutated.
-    as_written = () if workload.stored else (*_faults(pod, version), *controller_faults(workload))
+    as_written = (*(() if workload.stored else _faults(pod, version)), *controller_faults(workload))
     if as_written and workload.kind != "Pod":
         return Admission(pod, as_written)
     if isinstance(workload.probed, Refusal):
@@ -86,7 +88,7 @@ def admit(workload: Workload, pod: Pod, cluster: Cluster) -> Admission:
     if workload.probed:
         return Admission(merge_label_keys(workload.probed), dropped=tuple(dropped))
 
-    setup = cluster.admission or _DEFAULT_SETUP
+    setup = cluster.admission or (_MANAGED_SETUP if cluster.distribution == "managed" else _DEFAULT_SETUP)
     request = Request(cluster, setup, pod.namespace)
     plugins = [
         each
@@ -123,10 +125,9 @@ def _faults(pod: Pod, version: KubeVersion) -> Iterator[Fault]:
 
 
 def _unserved(workload: Workload, version: KubeVersion) -> Refusal:
-    served = (each for each in ("batch/v1", "batch/v1beta1") if version.serves(each, workload.kind))
     return Refusal(
         f'no matches for kind "{workload.kind}" in version "{workload.api_version}"',
         f"Kubernetes {version} does not serve this API",
         workload.origin.at("apiVersion"),
-        f"use apiVersion: {next(served) if workload.kind == 'CronJob' else 'apps/v1'}",
+        f"use apiVersion: {version.api_version_of(workload.kind)}",
     )

@@ -11,10 +11,9 @@ from berth.model.cluster import Limit
 from berth.model.origin import Origin
 from berth.model.pod import Container, Pod
 from berth.model.quantity import UNIT, Amount, Resources, format_quantity
-from berth.model.version import KubeVersion
+from berth.model.version import Feature, KubeVersion
 
 # Before it, a pod has no total for a resource that one of its containers leaves out.
-_SUMS_WHAT_ONLY_SOME_SET = KubeVersion(27)
 
 
 def admit(pod: Pod, request: Request) -> Pod:
@@ -53,7 +52,7 @@ def _limits(request: Request) -> list[Limit]:
 
 def _totals(pod: Pod, version: KubeVersion) -> Container:
     def total(pod: Pod) -> Resources:
-        if version < _SUMS_WHAT_ONLY_SOME_SET:
+        if not version.has(Feature.POD_LIMITS_SUM_WHAT_IS_SET):
             shared = set.intersection(*(set(each.requests) for each in pod.containers))
             counted = (
                 replace(each, requests={name: amount for name, amount in each.requests.items() if name in shared})

@@ -118,11 +118,9 @@ def unmatched(rules: Sequence[PlacementRule], matched: Iterable[PlacementRule]) 
 
 
 def matches(match: Match, workload: Workload) -> bool:
-    # A custom resource with several pods gives workloads named "name (route)".
-    name = workload.name.partition(" (")[0]
     return (
         fnmatchcase(workload.kind, match.kind)
-        and fnmatchcase(name, match.name)
+        and fnmatchcase(workload.object_name, match.name)
         and fnmatchcase(workload.namespace, match.namespace)
         and all(
             label.value in (workload.labels.get(label.key), workload.pod.labels.get(label.key))

@@ -44,6 +44,8 @@ def load_cluster(
     if distribution and distribution not in DISTRIBUTIONS:
         raise InputError(f"{distribution!r} is not a distribution", hint=f"use {listing(DISTRIBUTIONS, 9, 'or')}")
     extra_vars, release = as_list(options.get("extra_vars")), options.get("kubespray_version")
+    if release and not (extra_vars or options.get("inventory")):
+        raise InputError("--kubespray-version is for an inventory", hint="add --inventory or -e")
     if session:
         cluster = session.read_cluster(variables.bare_blocks, options.get("progress"))
     elif inventory := options.get("inventory"):
@@ -83,6 +85,9 @@ def _with_reference_nodes(cluster: Cluster) -> Cluster:
     return replace(
         cluster.applying(reference.nodes),
         distribution=reference.distribution,
+        # The pods that were shown run on nodes that were not.
+        pods=(),
+        shown=cluster.shown - {"Pod"},
         title=reference.title,
         unchecked=unchecked,
     )

@@ -47,15 +47,14 @@ def plan(
     """
     names, drains, labels, taints = as_list(paths), as_list(drain), list(label), list(taint)
     settings = default_node_selector, to_vars, to_inventory
-    others = bool(drains or labels or taints) or any(each is not None for each in settings)
-    if upgrade is None and not others:
+    if not (drains or labels or taints) and all(each is None for each in (upgrade, *settings)):
         raise InputError("no change to plan", hint=f"give {_CHANGES}")
+    if options.get("probe_admission") and any(each is not None for each in (upgrade, *settings)):
+        hint = "give today's admission set-up with --vars or --admission-config instead"
+        raise InputError("--probe-admission cannot ask an API server that is yet to come", hint=hint)
     target = None if upgrade is None else KubeVersion.parse(str(upgrade))
     with collector_paused():
         scene = load_scene(names, options)
-        if target == scene.cluster.version and not others:
-            raise InputError(f"no change to plan: the cluster is on Kubernetes {target} already")
-
         draft = Draft(scene.cluster)
         add_ons = () if to_inventory is None else _adopt(to_inventory, scene.cluster, draft, options)
         if target:
@@ -70,15 +69,13 @@ def plan(
         rendered = _rendered_anew(names, scene, draft, options)
 
         running = scene.cluster.workloads()
-        given = [] if scene.workloads is running else scene.workloads
+        given = [each for each in scene.workloads if not each.stored]
+        running = running if given else scene.workloads or running  # as probed, if they were
         keys = {each.key for each in given}
         old = [*given, *(each for each in running if each.key not in keys)]
         if displaced := sum(each.key in keys for each in running):
             draft.unchecked.append(f"{count(displaced, 'workload')} as running today: the PATHs are taken as applied")
         new, added = _matched(old, [*rendered.workloads, *(each for each in add_ons if each.key not in keys)])
-        if options.get("probe_admission") and (target or any(each is not None for each in settings)):
-            draft.unchecked.append("webhooks and policies: --probe-admission cannot ask an API server that is to come")
-            old, new = ([replace(each, probed=None) for each in side] for side in (old, new))
         before = replace(scene, workloads=old).staged()
         after = replace(rendered, cluster=draft.cluster, workloads=new + added, variables=variables).staged()
         pairs = list(zip([*before.workloads, *(None for _ in added)], after.workloads, strict=True))

@@ -14,7 +14,7 @@ from berth.inputs.discovery import Found, walk
 from berth.inputs.documents import Document, read_documents
 from berth.inputs.fields import Field
 from berth.inputs.objects.cluster import decode_cluster_object, is_cluster_object
-from berth.inputs.objects.custom import decode_custom
+from berth.inputs.objects.custom import decode_custom, has_unread_placement
 from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.workloads import (
     KINDS,
@@ -75,6 +75,7 @@ class Manifests:
         self._unreviewed: list[str] = []
         self._workloads: list[Workload] = []
         self._deferred: list[str] = []
+        self._unread: list[str] = []
         self._finished = self._nodes = 0
 
     @property
@@ -89,6 +90,8 @@ class Manifests:
                 notes.append(f"skipped {count(len(paths), noun)} {why}: {listing(paths)}")
         if self._deferred:
             notes.append(f"{listing(self._deferred)}: render what they deploy, and check that")
+        if self._unread:
+            notes.append(f"placement in {listing(self._unread)}: to check it, add customResources to berth.yaml")
         if skipped := self.skipped_files:
             notes.append(f"skipped {count(len(skipped), 'file')} as empty or not Kubernetes: {listing(skipped)}")
         if self._finished:
@@ -237,8 +240,10 @@ class Manifests:
                 f'no matches for kind "{kind}" in version "{api_version}"',
                 f"write kind: {meant} and apiVersion: {f'{group}/v1'.lstrip('/')}",
             )
-        else:
-            self._workloads += decode_custom(root, namespace, self.options.bare_blocks)
+        elif found := decode_custom(root, namespace, self.options.bare_blocks):
+            self._workloads += found
+        elif has_unread_placement(root):
+            self._unread.append(f"{kind} {root['metadata']['name'].text()}")
 
 
 def _read_values(path: str) -> Source:

@@ -82,9 +82,9 @@ class PersistentVolumeClaim(Struct, frozen=True):
 class StorageClass(Struct, frozen=True):
     name: str
     provisions: bool = True
-    waits_for_consumer: bool = False
     allowed_topologies: NodeAffinity | None = None
     default: bool = False
+    created: str = ""  # empty if it is yet to be
     origin: Origin = NOWHERE
 
 

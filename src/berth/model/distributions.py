@@ -70,9 +70,9 @@ def control_plane_era(distribution: str, version: KubeVersion) -> Era | None:
     return next((era for era in reversed(CONTROL_PLANES[distribution]) if era.since <= version.minor), None)
 
 
-def detect_distribution(nodes: Sequence[Node]) -> str | None:
+def detect_distribution(nodes: Sequence[Node], server_version: str = "") -> str | None:
     """The distribution that the nodes give away. kubeadm leaves no sign."""
-    for version in {node.kubelet_version for node in nodes}:
+    for version in {server_version, *(node.kubelet_version for node in nodes)}:
         if found := next((name for sign, name in _VERSION_SIGNS.items() if sign in version), None):
             return found
     keys = {key for node in nodes for key in node.labels}

@@ -70,6 +70,7 @@ class Port(Struct, frozen=True):
     protocol: str = "TCP"
     host_ip: str = ANY_ADDRESS
     origin: Origin = NOWHERE
+    of_sidecar: bool = False
 
 
 class Container(Struct, frozen=True):
@@ -159,8 +160,11 @@ class Pod(Struct, frozen=True):
 
     def host_ports(self) -> tuple[Port, ...]:
         """The ports that it holds for as long as it runs, so none of a plain init container."""
-        running = self.containers + tuple(each for each in self.init_containers if each.sidecar)
-        return tuple(port for container in running for port in container.ports if port.host_port > 0)
+        ports = [port for each in self.containers for port in each.ports]
+        ports += [
+            replace(port, of_sidecar=True) for each in self.init_containers if each.sidecar for port in each.ports
+        ]
+        return tuple([port for port in ports if port.host_port > 0])
 
     def container_requests(self) -> Resources:
         """The most that its containers request at any one time. Each total has the origin of its largest part."""

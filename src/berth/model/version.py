@@ -13,10 +13,11 @@ from berth.model.errors import InputError
 class Feature(Enum):
     """A behaviour, with the first minor version in which it holds by default."""
 
+    STABLE_CRON_JOBS = "batch/v1 CronJobs", 21
     NAMESPACE_SELECTOR = "namespaceSelector", 22
-    EPHEMERAL_VOLUMES = "ephemeral volumes", 21
     POD_OS = "os", 24
     SPREAD_SKIPS_EXCLUDED_NODES = "spread that leaves out pods on nodes that the pod cannot select", 24
+    BETA_CRON_JOBS_REMOVED = "the removal of batch/v1beta1 CronJobs", 25
     SPREAD_POLICIES = "nodeAffinityPolicy and nodeTaintsPolicy", 26
     MIN_DOMAINS = "minDomains", 27
     SPREAD_MATCH_LABEL_KEYS = "matchLabelKeys in topology spread", 27
@@ -26,12 +27,16 @@ class Feature(Enum):
     SELECTOR_VALUES_VALIDATED = "validation of label selector values", 27
     SPREAD_EMPTY_SELECTOR_COUNTS_NOTHING = "spread in which an empty selector counts no pods", 27
     ZONE_LABELS_TRANSLATED = "a volume's beta zone label matching a node's stable one", 27
+    ONLY_REQUESTED_RESOURCES_CHECKED = "a scheduler that passes over requests of zero", 27
+    POD_LIMITS_SUM_WHAT_IS_SET = "a LimitRange that sums what only some containers set", 27
     SIDECARS = "sidecar containers", 29
     AFFINITY_MATCH_LABEL_KEYS = "matchLabelKeys in pod affinity", 31
     NODE_AFFINITY_VALUES_VALIDATED = "validation of node affinity values", 33
     POD_LEVEL_RESOURCES = "pod-level resources", 34
     SPREAD_KEYS_MERGED = "matchLabelKeys merged into a spread constraint's selector", 34
     RESOURCE_CLAIMS = "resourceClaims", 34
+    SIDECARS_HOLD_PORTS = "host ports of sidecars", 34
+    NAMESPACE_SELECTOR_MAY_BE_MISREAD = "patch releases that widen a negative namespaceSelector", 34
     DRA_EXTENDED_RESOURCES = "extended resources backed by DRA", 36
 
     def __init__(self, title: str, minor: int) -> None:
@@ -58,20 +63,18 @@ class KubeVersion(Struct, frozen=True, order=True):
         return self.minor >= feature.minor
 
     def serves(self, api_version: str, kind: str) -> bool:
-        first, last = _SERVED.get((api_version, kind)) or _SERVED.get((api_version, "*"), (0, None))
-        return first <= self.minor and (last is None or self.minor <= last)
+        """For Kubernetes' own workload kinds."""
+        return api_version == self.api_version_of(kind) or (
+            (api_version, kind) == ("batch/v1beta1", "CronJob") and not self.has(Feature.BETA_CRON_JOBS_REMOVED)
+        )
+
+    def api_version_of(self, kind: str) -> str:
+        if kind == "CronJob" and not self.has(Feature.STABLE_CRON_JOBS):
+            return "batch/v1beta1"
+        return "v1" if kind in ("Pod", "ReplicationController") else "batch/v1" if kind.endswith("Job") else "apps/v1"
 
     def __str__(self) -> str:
         return f"1.{self.minor}"
 
 
 OLDEST, NEWEST = KubeVersion(19), KubeVersion(37)
-
-# The first and last minor version that serves a workload API.
-_SERVED: dict[tuple[str, str], tuple[int, int | None]] = {
-    ("extensions/v1beta1", "*"): (0, 15),
-    ("apps/v1beta1", "*"): (0, 15),
-    ("apps/v1beta2", "*"): (0, 15),
-    ("batch/v1beta1", "CronJob"): (0, 24),
-    ("batch/v1", "CronJob"): (21, None),
-}

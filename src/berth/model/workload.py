@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from berth.model.origin import NOWHERE, Origin
@@ -38,6 +40,7 @@ class Doubt(Struct, frozen=True):
     why: str
     origin: Origin = NOWHERE
     need: str = ""  # what the pod asks for there
+    preemption: bool = False  # that is what it hinges on
 
 
 class RollingUpdate(Struct, frozen=True):
@@ -63,10 +66,13 @@ class Workload(Struct, frozen=True):
     ordered: bool = True  # a StatefulSet makes no pod until the one before it runs
     controller: tuple[str, str] | None = None  # the kind and name of its owner
     custom: bool = False  # an operator makes its pods, and may add to them
+    part: str = ""  # which of a custom resource's pods it is, where there are several; the end of its name
+    inferred: bool = False  # known only from a pod, which has been through admission
     stored: bool = False  # read from a cluster, so the API server has accepted it
     faults: tuple[Fault, ...] = ()  # fields that the API server cannot decode
     misplaced: tuple[Fault, ...] = ()  # placement fields that it drops
     probed: Pod | Refusal | None = None  # the API server's own answer to a dry run
+    waiting: Workload | None = None  # one of its pods that has no node, as admission left it
     unknown: str = ""  # why its placement could not be read, and how to supply it
     origin: Origin = NOWHERE
 
@@ -77,6 +83,10 @@ class Workload(Struct, frozen=True):
     @property
     def key(self) -> WorkloadKey:
         return self.kind, self.pod.namespace, self.name
+
+    @property
+    def object_name(self) -> str:
+        return self.name.removesuffix(self.part)
 
     @property
     def id(self) -> str:
@@ -93,3 +103,14 @@ class Workload(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
+
+
+def top_level_owner(controller: WorkloadKey, pod_labels: Mapping[str, str]) -> WorkloadKey:
+    """What stands behind a pod's controller, as far as names give it away."""
+    kind, namespace, name = controller
+    stem, _, suffix = name.rpartition("-")
+    for label, owner in ((POD_TEMPLATE_HASH, "Deployment"), ("rollouts-pod-template-hash", "Rollout")):
+        if kind == "ReplicaSet" and suffix == pod_labels.get(label):
+            return owner, namespace, stem
+    # A CronJob names each Job for the minute at which it was due.
+    return ("CronJob", namespace, stem) if kind == "Job" and suffix.isdigit() and len(suffix) == 8 else controller

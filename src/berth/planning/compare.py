@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from berth.model.cluster import Cluster, RunningPod
+from berth.model.cluster import Cluster
 from berth.model.findings import Finding
 from berth.model.wording import count, listing
 from berth.model.workload import Workload, WorkloadKey
 from berth.planning.evictions import Evicted, Evictor
-from berth.planning.inferred import Templates, is_inferred
+from berth.planning.inferred import Templates
 from berth.planning.refit import refit
 from berth.planning.results import Change, Refit
 from berth.planning.shortcuts import Judge, Reach, admission_differs
@@ -57,40 +57,23 @@ def compare(
     # Evicted pods come back, so they can still satisfy the affinity of others.
     old = Scheduler(before, (each for each, _ in pairs if not each.stored))
     coming = [each for _, each in pairs if not each.stored or (each.key in evicted and each.kind != "Pod")]
-    new = _successor(old, after, coming, evicted)
+    new = old.successor(after, coming, gone)
     reach = Reach(old, new, {pod.node for pod in gone})
     touched = [(was, now) for was, now in pairs if was.key in evicted or reach.touches(was) or was != now]
 
     earlier = list(_judge_all((was for was, _ in touched), old, len(touched), "before", progress))
-    if new.context.occupancy is old.context.occupancy:
-        old.context.occupancy.remove(gone)
+    new.context.occupancy.remove(gone)
     later = list(_judge_all((now for _, now in touched), new, len(touched), "after", progress))
     differ = _Differ(old, new, evictor, evictions)
     changes = [change for pair in zip(earlier, later, strict=True) if (change := differ.change(*pair))]
     replaced = (key for key in evicted if key in owners and key[0] not in ("Pod", "DaemonSet"))
     fit = refit(((owners[key][1], evicted[key]) for key in replaced), new.context)
-    notes = [*unchecked(after, later), *_blind_spots(before, pairs, readmitted)]
+    notes = [*unchecked(after, later, applied_together=False), *_blind_spots(before, pairs, readmitted)]
     if unsettled := sum(was.verdict == now.verdict == "unknown" for was, now in zip(earlier, later, strict=True)):
         notes.insert(
             0, f"the effect on {count(unsettled, 'workload')} whose verdict stays unknown: berth check says why"
         )
     return Comparison(sorted(changes, key=_rank), fit, notes)
-
-
-def _successor(
-    old: Scheduler, cluster: Cluster, siblings: list[Workload], evicted: dict[WorkloadKey, list[RunningPod]]
-) -> Scheduler:
-    """With the same nodes, it takes over the old index of pods, from which the evicted ones must then be removed."""
-    gone = {id(pod) for pods in evicted.values() for pod in pods}
-    if gone:
-        cluster = replace(cluster, pods=[pod for pod in cluster.pods if id(pod) not in gone])
-    new = Scheduler(replace(cluster, pods=()), siblings)
-    if [(n.name, n.allocatable) for n in old.nodes.nodes] != [(n.name, n.allocatable) for n in new.nodes.nodes]:
-        return Scheduler(cluster, siblings)
-    new.cluster = new.context.cluster = cluster
-    new.context.occupancy = old.context.occupancy
-    new.pods_of = old.pods_of | {key: [pod for pod in old.pods_of[key] if id(pod) not in gone] for key in evicted}
-    return new
 
 
 def _judge_all(
@@ -185,10 +168,10 @@ def _rank(change: Change) -> tuple[int, int, bool]:
 def _blind_spots(cluster: Cluster, pairs: Sequence[tuple[Workload, Workload]], readmitted: bool) -> Iterator[str]:
     if "Pod" not in cluster.shown:
         yield "which pods are evicted, and whether they fit together elsewhere: berth was shown no running pods"
-    if hidden := [str(was) for was, _ in pairs if was.is_daemonset and was.unknown and is_inferred(was)]:
+    if hidden := [str(was) for was, _ in pairs if was.is_daemonset and was.unknown and was.inferred]:
         yield f"the node affinity of {listing(hidden, 3)}: pods do not show it, so add DaemonSets to the cluster input"
     if readmitted and (
-        trimmed := sum(is_inferred(was) and was.pod.node_selector != now.pod.node_selector for was, now in pairs)
+        trimmed := sum(was.inferred and was.pod.node_selector != now.pod.node_selector for was, now in pairs)
     ):
         yield (
             f"whether {count(trimmed, 'workload')} known only by running pods would ask for today's default selector "

@@ -15,8 +15,8 @@ from berth.model.pod import Pod
 from berth.model.taints import NO_EXECUTE, PREFER_NO_SCHEDULE, Taint, tolerated
 from berth.model.workload import Workload, WorkloadKey
 from berth.planning.results import Eviction, Fate
+from berth.scheduling.controllers import submitted_pod
 from berth.scheduling.nodes import NodeIndex
-from berth.scheduling.scheduler import submitted_pod
 
 # An eviction with no nodes yet, and the pods that it takes.
 Evicted = dict[Eviction, list[RunningPod]]

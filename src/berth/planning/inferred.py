@@ -16,11 +16,6 @@ from berth.model.wording import listing
 from berth.model.workload import Workload
 
 
-def is_inferred(workload: Workload) -> bool:
-    """Its pod's spec is the object's own, where a controller's is in a template."""
-    return workload.stored and not workload.custom and len(workload.pod.origin.route) == len(workload.origin.route) + 1
-
-
 class Templates:
     """Recovers what it can of the templates behind the pods of a cluster."""
 
@@ -32,7 +27,7 @@ class Templates:
 
     def as_written(self, workload: Workload) -> Workload:
         """Without the selector that admission is known to have added."""
-        if not (workload.pod.node_selector and is_inferred(workload)):
+        if not (workload.pod.node_selector and workload.inferred):
             return workload
         if (namespace := workload.namespace) not in self._injected:
             bare = Workload("Pod", "", Pod(namespace), stored=True)
@@ -42,7 +37,7 @@ class Templates:
     def resubmitted(self, workload: Workload, changed: Cluster) -> Workload:
         """As other admission would see it. A refusal is not certain if it is for a label that may have been added."""
         workload = self.as_written(workload)
-        if self._admission_shown or not (workload.pod.node_selector and is_inferred(workload)):
+        if self._admission_shown or not (workload.pod.node_selector and workload.inferred):
             return workload
         trimmed = _without(workload, self._shared[workload.namespace])
         if trimmed is workload or not admit(workload, workload.pod, changed).rejected:
@@ -58,7 +53,7 @@ class Templates:
     def _shared(self) -> dict[str, frozenset[Label]]:
         """By namespace, the labels that every pod selects, as they would if admission had added them."""
         shared: dict[str, frozenset[Label]] = {}
-        for each in filter(is_inferred, self._workloads):
+        for each in (each for each in self._workloads if each.inferred):
             own = frozenset(each.pod.node_selector)
             shared[each.namespace] = shared.get(each.namespace, own) & own
         return shared

@@ -19,7 +19,6 @@ from berth.model.quantity import PODS, Amount, format_quantity
 from berth.model.taints import UNSCHEDULABLE, Taint, tolerated
 from berth.model.wording import count, listing
 from berth.model.workload import Workload
-from berth.planning.inferred import is_inferred
 from berth.planning.results import Refit
 from berth.rules.nearest import nearest_groups
 from berth.scheduling.capacity import shortfall, usable_nodes
@@ -74,7 +73,7 @@ def _add_batches(
     for group in alike.values():
         old = group[0]
         template = replace(workload.pod, labels=old.labels | workload.pod.labels)
-        if workload.claim_templates or workload.custom or is_inferred(workload):
+        if workload.claim_templates or workload.custom or workload.inferred:
             fresh = tuple(each for each in template.volumes if each.template)
             template = replace(template, volumes=fresh + tuple(Volume(claim, claim) for claim in old.claims))
         admission = admit(workload, template, context.cluster)

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import Finding
+from berth.model.findings import SEVERITIES, Finding, Severity
 from berth.rules.results import WorkloadResult
 
 _BEST_TO_WORST = ("fits", "partial", "pending", "rejected")
@@ -90,11 +90,16 @@ class Plan(Struct, frozen=True, kw_only=True):
     unchecked: Sequence[str] = ()
     errors: Sequence[InputError] = ()  # inputs that could not be read; the rest were judged
 
-    def exit_code(self) -> int:
-        """1 if a verdict gets worse, the evicted pods cannot all fit, or the new settings are in error."""
+    def exit_code(self, fail_on: Severity = "error") -> int:
+        """1 if a verdict gets worse, the evicted pods cannot all fit, or the new settings are in error.
+
+        A lower `fail_on` adds any finding that the change brings, if it is that severe.
+        """
+        widened = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on != "error" else ()
         fails = (
             any(each.direction == "worse" for each in self.changes)
             or (self.refit is not None and self.refit.answer == "no")
+            or any(each.severity in widened for each in self.findings)
             or any(each.severity == "error" and each.rule == "ineffective-setting" for each in self.findings)
         )
         return 2 if self.errors else int(fails)

@@ -6,6 +6,7 @@ import re
 
 from berth.model.errors import InputError
 from berth.model.labels import Requirement, key_problem, value_problem
+from berth.model.node import OtherLabels
 from berth.model.wording import listing, nearest
 from berth.scheduling.nodes import NodeIndex, NodeSet, mask_of
 
@@ -46,6 +47,8 @@ def _requirement(text: str) -> Requirement:
 
 def _hint(parts: list[str], nodes: NodeIndex) -> str:
     names = nodes.names(nodes.existing)
+    if unread := next((each for each in nodes.templates if each.other_labels is OtherLabels.UNKNOWN), None):
+        return f"that hinges on {unread.why}"
     for part in parts:
         key = re.split(r"[\s=!]", part)[0]
         if key != part and (values := nodes.values(key)):

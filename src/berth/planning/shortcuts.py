@@ -16,10 +16,11 @@ from berth.model.pod import Pod
 from berth.model.version import Feature
 from berth.model.workload import Workload
 from berth.scheduling.constraint import meeting
+from berth.scheduling.controllers import submitted_pod
 from berth.scheduling.filters import node_affinity, node_resources_fit, node_unschedulable, taint_toleration
 from berth.scheduling.nodes import mask_of
 from berth.scheduling.placement import Judgement
-from berth.scheduling.scheduler import Scheduler, submitted_pod
+from berth.scheduling.scheduler import Scheduler
 
 
 def admission_differs(before: Cluster, after: Cluster) -> bool:
@@ -185,6 +186,9 @@ def _is_ordinary(workload: Workload) -> bool:
     pod = workload.pod
     return not (
         workload.is_daemonset
+        or workload.custom
+        or workload.waiting
+        or workload.controller
         or workload.faults
         or workload.probed
         or workload.unknown

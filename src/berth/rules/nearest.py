@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from berth.model.cluster import Cluster
+from berth.model.distributions import control_plane_era
 from berth.model.findings import Mark
 from berth.model.labels import MASTER, ROLE_LABELS, Label
 from berth.model.node import Node
@@ -71,7 +72,13 @@ def nearest_groups(constraints: Sequence[Constraint], mask: int, nodes: NodeInde
             example = nodes.first(members)
             failed = tuple(each for each in failed if not repeats_cordon(each, example))
             unasked = not wants_control_plane and not members & ~control_plane
-            distance = rank, sum(each.expresses_intent for each in failed), unasked, len(failed), -members.bit_count()
+            distance = (
+                rank,
+                sum(each.expresses_intent and not members & each.nodes.certain for each in constraints),
+                unasked,
+                len(failed),
+                -members.bit_count(),
+            )
             ranked.append((distance, NodeGroup(members, example, failed, nodes)))
     return [group for _, group in sorted(ranked, key=lambda each: each[0])]
 
@@ -105,7 +112,7 @@ def diagnose(
     notes = [f"{topics[0]}: {best.title} ({_contrast(best, culprit)})"]
     notes += [f"{topics[1]}: {each.title} ({each.lacks})" for each in groups[1:_MOST_GROUPS]]
     if rest := sum(each.mask.bit_count() for each in groups[_MOST_GROUPS:]):
-        notes.append(f"{topics[1]}: {rest:,} more; see berth explain {workload.kind.lower()}/{workload.name}")
+        notes.append(f"{topics[1]}: {rest:,} more, which berth explain lists")
     origin = culprit.origin
     if isinstance(culprit, Untainted) or not origin.document:
         # The obstacle is on the node, so point at the tolerations that fall short, or at what sends the pod there.
@@ -129,7 +136,12 @@ def _label(culprit: Constraint, node: Node, cluster: Cluster, nodes: NodeIndex) 
     if values := nodes.values(key):
         spelt = [f'"{value}"' for value in sorted(values)]
         return f"no node matches; the nodes have {listing(spelt, 5, 'or')}"
-    if key == MASTER and cluster.distribution in (None, "kubeadm") and cluster.version.minor >= 24:
+    if (
+        key == MASTER
+        and cluster.distribution in (None, "kubeadm")
+        and (era := control_plane_era("kubeadm", cluster.version))
+        and MASTER not in era.labels
+    ):
         return "no node has this label; kubeadm dropped it in 1.24"
     if is_role_requirement(culprit.requirement) and not control_plane_nodes(nodes):
         return "no node has this label; the cluster shows no control-plane nodes"

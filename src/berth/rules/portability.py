@@ -9,6 +9,7 @@ from berth.model.labels import CONTROL_PLANE, MASTER, OS, STABLE_LABELS, Require
 from berth.model.origin import Origin
 from berth.model.pod import Pod
 from berth.model.taints import NO_SCHEDULE, Taint, tolerated
+from berth.model.wording import listing
 from berth.rules.cures import migration
 from berth.rules.marks import about
 from berth.scheduling.placement import Judgement
@@ -18,11 +19,13 @@ _SUCCESSORS = STABLE_LABELS | {MASTER: CONTROL_PLANE}
 _SHUNS = ("NotIn", "DoesNotExist")
 
 
-def deprecated_label(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
-    workload = judgement.workload
+def deprecated_label(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
+    workload, nodes = judgement.workload, scheduler.nodes
     for key, noun, origin, label, fixable in _retired(workload.pod):
         edit = f"use {STABLE_LABELS[key]}" if key in STABLE_LABELS else f"add the same for {CONTROL_PLANE}"
         fix = migration(workload, origin, edit) if fixable else edit
+        if key in STABLE_LABELS and (behind := nodes.having(key).certain & ~nodes.having(STABLE_LABELS[key]).certain):
+            fix = f"first give {listing(nodes.names(behind), 3)} the label {STABLE_LABELS[key]}; then {edit}"
         yield about(
             workload,
             "deprecated-label",
@@ -34,10 +37,17 @@ def deprecated_label(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
 
 
 def mixed_os(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
-    pod, by_os = judgement.admission.pod, scheduler.nodes.values(OS)
-    linux, windows = (judgement.placement.feasible.certain & by_os.get(name, 0) for name in ("linux", "windows"))
-    if not (linux and windows) or any(STABLE_LABELS.get(each.key, each.key) == OS for each in pod.node_requirements()):
+    pod, nodes = judgement.admission.pod, scheduler.nodes
+    landing = {
+        name: judgement.placement.feasible.certain & nodes.values(OS).get(name, 0) for name in ("linux", "windows")
+    }
+    wanted = pod.os.value if pod.os else "linux"
+    wrong = landing["windows" if wanted == "linux" else "linux"]
+    if not (wrong and (pod.os or landing[wanted])):
         return
+    if any(STABLE_LABELS.get(each.key, each.key) == OS for each in pod.node_requirements()) and not pod.os:
+        return
+    node = nodes.first(wrong)
     mark = (
         Mark(pod.os.origin, "the scheduler does not read this")
         if pod.os
@@ -46,13 +56,13 @@ def mixed_os(judgement: Judgement, scheduler: Scheduler) -> Iterator[Finding]:
     yield about(
         judgement.workload,
         "mixed-os",
-        "can land on both Linux and Windows nodes",
+        "can land on both Linux and Windows nodes"
+        if landing[wanted]
+        else f"is for {wanted}, and can land only on other nodes",
         mark,
-        notes=(
-            f"nodes: {scheduler.nodes.first(linux).name} runs Linux, and {scheduler.nodes.first(windows).name} Windows",
-        ),
-        fix=f"add `{OS}: {pod.os.value if pod.os else 'linux'}` to its nodeSelector",
-        cause=mark.label,
+        notes=(f"nodes: {node.name} runs {node.labels[OS]}",),
+        fix=f"add `{OS}: {wanted}` to its nodeSelector",
+        cause=f"{mark.label}: {wanted}",
     )
 
 

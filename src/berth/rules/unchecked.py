@@ -25,9 +25,13 @@ def unverified(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
         )
 
 
-def unchecked(cluster: Cluster, judgements: Sequence[Judgement]) -> list[str]:
+def unchecked(cluster: Cluster, judgements: Sequence[Judgement], applied_together: bool = True) -> list[str]:
     """Each thing that was taken as no obstacle because berth was not shown it, or does not model it."""
-    return [*cluster.unchecked, *_not_shown(cluster, judgements), *_not_modelled(judgements)]
+    notes = [*cluster.unchecked, *_not_shown(cluster, judgements), *_not_modelled(judgements)]
+    new = sum(not each.workload.stored for each in judgements)
+    if applied_together and new > 1 and any(node.allocatable and not node.template for node in cluster.nodes):
+        notes.append("whether the workloads fit together: each is judged alone")
+    return notes
 
 
 def _not_shown(cluster: Cluster, judgements: Sequence[Judgement]) -> Iterator[str]:
@@ -49,18 +53,24 @@ def _not_shown(cluster: Cluster, judgements: Sequence[Judgement]) -> Iterator[st
         yield f"annotations of Namespaces that berth was not shown: {listing(unseen)}"
     if "LimitRange" not in cluster.shown and not cluster.limit_ranges and not probed:
         yield "LimitRanges: berth was shown none"
+    if real and not any(each.workload.probed for each in judgements):
+        yield "webhooks, policies and quotas: only --live --probe-admission takes them in"
     claims = any(each.workload.claim_templates or each.admission.pod.volumes for each in judgements)
-    if claims and (kinds := [kind for kind in ("PersistentVolume", "StorageClass") if kind not in cluster.shown]):
+    storage = {"PersistentVolume": cluster.volumes, "StorageClass": cluster.storage_classes}
+    if claims and (kinds := [kind for kind, known in storage.items() if kind not in cluster.shown and not known]):
         yield f"where volumes are, or can be made: berth was shown no {' or '.join(kinds)}"
 
 
 def _not_modelled(judgements: Sequence[Judgement]) -> Iterator[str]:
-    preempting = (each for each in judgements if each.placement.doubt and "preempts" in each.placement.doubt.why)
+    preempting = (each for each in judgements if each.placement.doubt and each.placement.doubt.preemption)
     for topic, found in (
         ("another scheduler's rules", (each for each in judgements if each.admission.pod.scheduler_name)),
         ("DRA resource claims", (each for each in judgements if each.admission.pod.resource_claims)),
         ("preemption", preempting),
-        ("replicas, and whatever an operator adds to its pods", (each for each in judgements if each.workload.custom)),
+        (
+            "replicas, and whatever else an operator gives its pods",
+            (each for each in judgements if each.workload.custom),
+        ),
     ):
         if names := [str(each.workload) for each in found]:
             yield f"{topic}, for {listing(names, 3)}"

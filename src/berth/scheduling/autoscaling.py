@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from berth.model.cluster import Cluster
 from berth.model.distributions import any_value, autoscaled_label
 from berth.model.labels import HOSTNAME, ROLE_LABELS
-from berth.model.node import Node, OtherLabels, Template
+from berth.model.node import LabelChoice, Node, OtherLabels, Template
 from berth.model.workload import Workload
 
 _TAINTS = ("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler")
@@ -17,9 +18,10 @@ _TAINTS = ("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscal
 
 def with_growth(cluster: Cluster, declared: tuple[Node, ...] | None, workloads: Iterable[Workload] = ()) -> Cluster:
     """Declared node groups are all the growth that there is. Without them, a sign of an autoscaler allows any node."""
-    if declared is not None:
-        return cluster.applying(filter(None, (_headroom(group, cluster) for group in declared)))
-    if not (sign := _sign(cluster, workloads)):
+    pools = [node for node in cluster.nodes if node.template and not node.template.exists]
+    if groups := [*pools, *(declared or ())]:
+        cluster = cluster.applying(_as_they_grow(groups, [node for node in cluster.nodes if not node.template]))
+    if declared is not None or not (sign := _sign(cluster, workloads)):
         return cluster
     why = f"whether an autoscaler adds a node ({sign}); declare what it can add under nodeGroups in berth.yaml"
     template = Template(
@@ -28,17 +30,21 @@ def with_growth(cluster: Cluster, declared: tuple[Node, ...] | None, workloads: 
     return cluster.applying([Node("a new node", template=template)])
 
 
-def _headroom(group: Node, cluster: Cluster) -> Node | None:
-    """The group, less the nodes that it has already."""
-    if not group.template or group.template.count is None:
-        return group
+def _as_they_grow(groups: list[Node], nodes: list[Node]) -> Iterator[Node]:
+    """Each group that has room to grow, with what its present nodes reveal."""
     members = [
-        node
-        for node in cluster.nodes
-        if group.labels and not node.template and group.labels.items() <= node.labels.items()
+        [node for node in nodes if group.labels and group.labels.items() <= node.labels.items()] for group in groups
     ]
-    left = group.template.count - len(members)
-    return replace(group, template=replace(group.template, count=left)) if left > 0 else None
+    memberships = Counter(node.name for each in members for node in each)
+    for group, own in zip(groups, members, strict=True):
+        template = group.template or Template("")
+        # A node that could be in several groups is charged to none, so that growth is never understated.
+        left = None if template.count is None else template.count - sum(memberships[node.name] == 1 for node in own)
+        # Agents and providers label nodes once they are up, so a new one may come to have what the others do.
+        stated = group.labels.keys() | {each.key for each in template.choices}
+        choices = tuple(map(LabelChoice, sorted({key for node in own for key in node.labels} - stated)))
+        if left is None or left > 0:
+            yield replace(group, template=replace(template, count=left, choices=template.choices + choices))
 
 
 def _sign(cluster: Cluster, workloads: Iterable[Workload]) -> str:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from berth.model.labels import HOSTNAME
-from berth.model.wording import count, listing
+from berth.model.wording import count
 from berth.scheduling.constraint import Constraint, Context, meeting
 from berth.scheduling.filters.inter_pod_affinity import Apart, Near
 from berth.scheduling.filters.node_ports import FreePort
@@ -27,14 +27,19 @@ _NodeLimit = tuple[Constraint, Callable[[int], float]]
 
 def usable_nodes(constraints: Sequence[Constraint], nodes: NodeIndex) -> NodeSet:
     """The nodes that some copy may use: a domain that is too full for the first opens up as the others fill."""
-    usable = NodeSet(nodes.existing, nodes.all)
+    certain, possible = nodes.existing, nodes.all
     for each in constraints:
-        usable = usable.both(each.keyed if isinstance(each, Spread) and each.counts_itself else each.nodes)
-    return usable
+        passing = each.keyed if isinstance(each, Spread) and each.counts_itself else each.nodes
+        certain, possible = certain & passing.certain, possible & passing.possible
+    return NodeSet(certain, possible)
 
 
 def shortfall(constraints: Sequence[Constraint], usable: int, wanted: int, context: Context) -> Shortfall | None:
     """The tightest limit that keeps these nodes from taking `wanted` copies, if there is one."""
+    if usable.bit_count() >= wanted and not any(
+        isinstance(each, Claimed | Spread | Apart | Near) for each in constraints
+    ):
+        return None  # each node takes at least one
     return min(_Capacity(constraints, usable, wanted, context).shortfalls(), key=lambda each: each.places, default=None)
 
 
@@ -162,5 +167,5 @@ class _Capacity:
         if not domain & untainted and each.spread.node_taints_policy != "Honor":
             cure = "set `nodeTaintsPolicy: Honor` (Kubernetes 1.26 on), so that tainted nodes do not count"
         state = "runs out of room" if usable else "can take no pod but still counts"
-        names = listing(self.nodes.names(domain), 3)
-        return f"{weakest if names == weakest else f'{weakest} ({names})'} {state}, {capped}", cure
+        example = self.nodes.first(domain).name
+        return f"{weakest if example == weakest else f'{weakest}, as on {example},'} {state}, {capped}", cure

@@ -11,9 +11,9 @@ from berth.model.cluster import Cluster
 from berth.model.node import Node
 from berth.model.origin import Origin
 from berth.model.taints import Toleration
-from berth.model.workload import Workload
 from berth.scheduling.nodes import NodeIndex, NodeSet
-from berth.scheduling.occupancy import LabelIndex, Occupancy
+from berth.scheduling.occupancy import Occupancy
+from berth.scheduling.siblings import Siblings
 
 
 class Constraint(Struct, frozen=True, eq=False):
@@ -46,7 +46,7 @@ class Context(Struct):
     cluster: Cluster
     nodes: NodeIndex
     occupancy: Occupancy
-    siblings: LabelIndex[Workload]  # the workloads in the input, by their pods' labels
+    siblings: Siblings
     # When asking what preemption could achieve: the pods that it cannot evict.
     survivors: Occupancy | None = None
     taint_cache: dict[tuple[Toleration, ...], tuple[Constraint, ...]] = {}

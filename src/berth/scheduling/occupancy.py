@@ -71,6 +71,7 @@ class Occupancy:
         # By protocol and port: the address, whether a sidecar holds it, and the position.
         self.ports: dict[tuple[str, int], Counter[tuple[str, bool, int]]] = defaultdict(Counter)
         self.claims: Counter[tuple[str, str]] = Counter()
+        self.namespaces: set[str] = set()
         self._used: dict[str, list[int]] = defaultdict(lambda: [0] * len(nodes.nodes))
         self._rooms: dict[str, Room] = {}
         self._groups: dict[tuple[str, int], PodGroup] = {}
@@ -128,14 +129,14 @@ class Occupancy:
                 ):
                     update(repeller.positions, position)
             for port in footprint.host_ports:
-                of_sidecar = "initContainers" in port.origin.route
-                self.ports[port.protocol, port.host_port][port.host_ip, of_sidecar, position] += sign
+                self.ports[port.protocol, port.host_port][port.host_ip, port.of_sidecar, position] += sign
             for claim in pod.claims:
                 self.claims[pod.namespace, claim] += sign
 
     def _new_group(self, pod: RunningPod) -> PodGroup:
         group = self._groups[pod.namespace, id(pod.labels)] = PodGroup(pod.namespace, pod.labels)
         self._groups_by_label.add(pod.labels, group)
+        self.namespaces.add(pod.namespace)
         return group
 
     def _new_repellers(self, pod: RunningPod) -> list[Repeller]:

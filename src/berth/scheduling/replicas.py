@@ -13,6 +13,7 @@ from berth.scheduling.capacity import shortfall, usable_nodes
 from berth.scheduling.constraint import Constraint, Context, by_failures, meeting
 from berth.scheduling.filters import volume_binding
 from berth.scheduling.filters.pod_topology_spread import Spread
+from berth.scheduling.filters.volume_binding import Claimed
 from berth.scheduling.framework import constraints_of
 from berth.scheduling.placement import Placement, Shortfall, doubt_about
 
@@ -59,21 +60,21 @@ def _with_claims(pod: Pod, workload: Workload, ordinal: int) -> Pod:
 
 
 def _is_per_ordinal(constraint: Constraint, workload: Workload, ordinal: int, context: Context) -> bool:
-    if not isinstance(constraint, volume_binding.Claimed) or all(
+    if not isinstance(constraint, Claimed) or all(
         constraint.claim != each.claim for each in _claims(workload, ordinal)
     ):
         return False
-    claims = context.cluster.claims
+    claims, reserved = context.cluster.claims, {each.claim for each in context.cluster.volumes.values()}
     return any(
-        (workload.namespace, each.claim) in claims
+        (key := (workload.namespace, each.claim)) in claims or key in reserved
         for n in _range(workload, ordinal, context)
         for each in _claims(workload, n)
     )
 
 
 def _range(workload: Workload, first: int, context: Context) -> range:
-    """Enough ordinals to take in every claim that there can be, and one without."""
-    return range(first, first + min(workload.replicas, len(context.cluster.claims) + 1))
+    """Enough ordinals to take in every claim and volume that there is, and one without."""
+    return range(first, first + min(workload.replicas, len(context.cluster.claims) + len(context.cluster.volumes) + 1))
 
 
 def _ordinals(
@@ -82,13 +83,14 @@ def _ordinals(
     """The pods of a StatefulSet that their own claims keep from running."""
     nodes = context.nodes
     shared = tuple(each for each in constraints if not _is_per_ordinal(each, workload, first, context))
-    if not context.cluster.claims or pod.node_name or pod.scheduler_name:
+    if not (context.cluster.claims or context.cluster.volumes) or pod.node_name or pod.scheduler_name:
         return None
     usable = usable_nodes(shared, nodes).possible
     crowding = [each for each in shared if not isinstance(each, Spread)]
     placed: Counter[int] = Counter()  # the pods so far, by the nodes that their claims leave them
     confined: dict[int, int] = {}  # for each of those sets of nodes, how many pods cannot go outside it
     stuck: list[Shortfall] = []
+    takers: Counter[str] = Counter()  # of free volumes, by claim template
     for ordinal in _range(workload, first, context) if usable else ():
         own = tuple(volume_binding.constraints(replace(pod, volumes=_claims(workload, ordinal)), context))
         if not (mask := usable & meeting(own, nodes).possible):
@@ -96,6 +98,17 @@ def _ordinals(
             node = nodes.first(usable & ~limit.nodes.possible)
             why = f"for {workload.name}-{ordinal}, {limit.lack(node)}"
             stuck.append(Shortfall(ordinal - first, limit, why, limit.cure(node)))
+            continue
+        scarce = {
+            each.claim.rpartition("-")[0]: each
+            for each in own
+            if isinstance(each, Claimed) and each.most_pods is not None
+        }
+        takers.update(scarce.keys())
+        if spent := next((each for name, each in scarce.items() if takers[name] > (each.most_pods or 0)), None):
+            stuck.append(
+                Shortfall(ordinal - first, spent, f"for {workload.name}-{ordinal}, {spent.fact}", spent.remedy)
+            )
             continue
         if mask not in confined:
             confined[mask] = sum(pods for other, pods in placed.items() if other & mask == other)

@@ -27,9 +27,10 @@ class Room:
     def at_least(self, amount: int) -> int:
         if len(self._changed) > _MOST_CHANGES:
             self._sort()
-        mask = self._from_level[bisect_left(self._levels, amount)]
-        for position in self._changed:
-            mask = mask | 1 << position if self.free[position] >= amount else mask & ~(1 << position)
+        mask, free = self._from_level[bisect_left(self._levels, amount)], self.free
+        for position, before in self._changed.items():
+            if (free[position] >= amount) is not (before >= amount):
+                mask ^= 1 << position
         return mask
 
     def times(self, position: int, amount: int) -> float:

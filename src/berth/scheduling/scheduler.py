@@ -3,42 +3,56 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from berth.admission.chain import Admission, admit
 from berth.model.cluster import Cluster, RunningPod
-from berth.model.daemons import daemon_pod
 from berth.model.pod import Pod
 from berth.model.taints import Toleration
 from berth.model.version import NEWEST
-from berth.model.workload import POD_TEMPLATE_HASH, Doubt, Workload, WorkloadKey
+from berth.model.workload import Doubt, Workload, WorkloadKey, top_level_owner
 from berth.scheduling import rollout
 from berth.scheduling.constraint import Context
+from berth.scheduling.controllers import submitted_pod
 from berth.scheduling.daemonset import place_daemons
 from berth.scheduling.nodes import NodeIndex
-from berth.scheduling.occupancy import LabelIndex, Occupancy
+from berth.scheduling.occupancy import Occupancy
 from berth.scheduling.placement import Judgement, Placement
 from berth.scheduling.replicas import place_replicas
+from berth.scheduling.siblings import Siblings
 
 _FAILED = ("pending", "partial")
-_NEXT_REVISION = "next"
 
 
 class Scheduler:
     def __init__(self, cluster: Cluster, siblings: Iterable[Workload] = ()) -> None:
         """`siblings` are applied together with the workloads to be judged, so their pods can satisfy pod affinity."""
         self.cluster, self.nodes = cluster, NodeIndex(cluster.nodes)
-        by_label: LabelIndex[Workload] = LabelIndex()
-        for each in siblings:
-            by_label.add(each.pod.labels, each)
-        self.context = Context(cluster, self.nodes, Occupancy(self.nodes, cluster.pods), by_label)
+        self.context = Context(cluster, self.nodes, Occupancy(self.nodes, cluster.pods), Siblings(siblings))
         self.pods_of: dict[WorkloadKey, list[RunningPod]] = defaultdict(list)
         for pod in cluster.pods:
             self.pods_of[pod.owner].append(pod)
         self._survivors: dict[int, Occupancy] = {}
+
+    def successor(self, cluster: Cluster, siblings: Iterable[Workload], evicted: Sequence[RunningPod]) -> Scheduler:
+        """For the cluster as a change leaves it. Where the nodes are the same, the two share one `Occupancy`.
+
+        So the evicted pods are still in it, for the caller to remove once this scheduler has done its work.
+        """
+        gone = set(map(id, evicted))
+        new = Scheduler(replace(cluster, pods=()), siblings)
+        new.cluster = new.context.cluster = replace(
+            cluster, pods=[pod for pod in cluster.pods if id(pod) not in gone] if gone else cluster.pods
+        )
+        old_sizes, new_sizes = ([(node.name, node.allocatable) for node in each.nodes.nodes] for each in (self, new))
+        new.context.occupancy = self.context.occupancy if old_sizes == new_sizes else Occupancy(new.nodes, cluster.pods)
+        new.pods_of = self.pods_of | {
+            key: [pod for pod in self.pods_of[key] if id(pod) not in gone] for key in {pod.owner for pod in evicted}
+        }
+        return new
 
     def judge(self, workload: Workload) -> Judgement:
         submitted = submitted_pod(workload)
@@ -56,7 +70,7 @@ class Scheduler:
 
     def _place(self, workload: Workload, submitted: Pod, admission: Admission) -> Placement:
         pod, context = admission.pod, self.context
-        own = self.pods_of.get(workload.key, [])
+        own = self._own_pods(workload)
         surges = rollout.must_surge(workload)
         with context.occupancy.without(own):
             placement = _place_pods(workload, submitted, pod, context)
@@ -65,7 +79,7 @@ class Scheduler:
             return self._unless_hopeful(workload, submitted, admission, placement)
         if placement.verdict != "fits":
             return placement
-        if doubt := next(iter(admission.doubts), None) or _unmodelled(pod):
+        if doubt := next(iter(admission.doubts), None) or _unmodelled(pod) or self._unexplained(workload, pod):
             return replace(placement, verdict="unknown", doubt=doubt)
         running = surges and len(own) >= workload.replicas and not workload.is_daemonset
         if running and not stuck:
@@ -82,7 +96,7 @@ class Scheduler:
     def _unless_hopeful(self, workload: Workload, submitted: Pod, admission: Admission, failed: Placement) -> Placement:
         """A failure is certain only if it stands when all that berth cannot foresee goes the pod's way."""
         pod, context, doubts = admission.pod, self.context, []
-        own = self.pods_of.get(workload.key, [])
+        own = self._own_pods(workload)
         if admission.may_gain_tolerations or pod.scheduling_gates:
             pod = replace(pod, tolerations=(Toleration(operator="Exists"),))
             doubts += [*admission.doubts, _unmodelled(pod)]
@@ -90,7 +104,10 @@ class Scheduler:
         if self._can_preempt(pod):
             context, surviving = self._after_preemption(pod, own)
             why = "whether it preempts pods of lower priority, which berth does not model"
-            doubts += [*admission.doubts, Doubt(why, pod.priority_class.origin if pod.priority_class else pod.origin)]
+            doubts += [
+                *admission.doubts,
+                Doubt(why, pod.priority_class.origin if pod.priority_class else pod.origin, preemption=True),
+            ]
         if not doubts:
             return failed
         with context.occupancy.without(own), context.obstacles.without(surviving):
@@ -109,21 +126,43 @@ class Scheduler:
         surviving = [each for each in own if each.footprint.priority >= priority]
         return replace(self.context, survivors=self._survivors[priority]), surviving
 
+    def _unexplained(self, workload: Workload, pod: Pod) -> Doubt | None:
+        """A Pending pod with a selector that the template lacks is a sign of admission that berth was not shown."""
+        if not (waiting := workload.waiting) or workload.probed:
+            return None
+        if not (added := [each for each in waiting.pod.node_selector if each not in pod.node_selector]):
+            return None
+        why = f"why its pod {waiting.name} is Pending with {added[0]}, which its template lacks"
+        return Doubt(f"{why}; see berth explain pod/{waiting.name}, or use --probe-admission", added[0].origin)
+
+    def _own_pods(self, workload: Workload) -> list[RunningPod]:
+        """The running pods that it would replace. They are filed under the top-level owner that the cluster shows."""
+        if pods := self.pods_of.get(workload.key):
+            return pods
+        if workload.kind == "Pod":
+            return self._pods_by_name.get((workload.namespace, workload.name), [])
+        if workload.custom:
+            # An operator names what it makes after the resource, which the cluster input may well lack.
+            word = f"-{workload.object_name}-"
+            owners = (key for key in self.pods_of if key[1] == workload.namespace and word in f"-{key[2]}-")
+            return [pod for key in owners for pod in self.pods_of[key]]
+        keys = [
+            workload.key,
+            *([(workload.controller[0], workload.namespace, workload.controller[1])] if workload.controller else []),
+        ]
+        keys += [top_level_owner(key, workload.pod.labels) for key in keys]
+        return next(filter(None, map(self.pods_of.get, keys)), [])
+
+    @cached_property
+    def _pods_by_name(self) -> dict[tuple[str, str], list[RunningPod]]:
+        return {(pod.namespace, pod.name): [pod] for pod in self.cluster.pods}
+
     def _can_preempt(self, pod: Pod) -> bool:
         return (pod.priority or 0) > self._lowest_priority and pod.preemption_policy != "Never" and not pod.node_name
 
     @cached_property
     def _lowest_priority(self) -> float:
         return min((pod.footprint.priority for pod in self.cluster.pods), default=float("inf"))
-
-
-def submitted_pod(workload: Workload) -> Pod:
-    """The pod that the workload's controller sends to the API server."""
-    if workload.is_daemonset:
-        return daemon_pod(workload.pod)
-    if workload.kind == "Deployment":
-        return replace(workload.pod, labels=workload.pod.labels | {POD_TEMPLATE_HASH: _NEXT_REVISION})
-    return workload.pod
 
 
 def _place_pods(workload: Workload, submitted: Pod, admitted: Pod, context: Context) -> Placement:

@@ -32,6 +32,7 @@ from berth.model.version import NEWEST, KubeVersion
 from berth.model.workload import Workload, WorkloadKey
 
 MAX_DUMP_BYTES = 4096 * MIB
+_AUTOSCALER_KINDS = ("ClusterAutoscaler", "MachineAutoscaler", "Provisioner", "FargateProfile")
 
 
 class _Outline(msgspec.Struct, rename="camel"):
@@ -173,7 +174,7 @@ class ClusterReader:
 
     def _autoscaler(self, running: Iterable[WorkloadKey]) -> str:
         for kind, _, name in self._owners.objects:
-            if kind in ("Deployment", "ConfigMap") and "cluster-autoscaler" in name:
+            if kind in _AUTOSCALER_KINDS or (kind in ("Deployment", "ConfigMap") and "cluster-autoscaler" in name):
                 return f"{kind} {name} is in the cluster"
         for _, _, name in running:
             if "cluster-autoscaler" in name or (name == "karpenter" and "NodePool" not in self._shown):

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from berth.inputs.fields import Field
 from berth.inputs.objects.pods import decode_pod
-from berth.inputs.objects.workloads import MIRROR_ANNOTATION, top_level_owner
+from berth.inputs.objects.workloads import MIRROR_ANNOTATION
 from berth.model.cluster import Footprint, RunningPod
 from berth.model.errors import InputError
-from berth.model.workload import WorkloadKey
+from berth.model.workload import WorkloadKey, top_level_owner
 
 _NULL = Raw(b"null")
 
@@ -95,6 +95,7 @@ class Brood(Struct):
     key: WorkloadKey
     guess: WorkloadKey  # their top-level owner, as far as names give it away
     example: Callable[[], Field] | None = None  # one that is neither a mirror pod nor on its way out
+    waiting: Callable[[], Field] | None = None  # one that has no node
     size: int = 0
 
 
@@ -130,6 +131,7 @@ class RunningPods:
                 brood.size += key not in self.in_full
             self.in_full[key] = in_full
         if not (node := spec.node_name):
+            brood.waiting = brood.waiting if terminating else in_full
             return
         claims = _claims(spec.volumes) if spec.volumes else ()
         spec.node_name = spec.volumes = None

@@ -14,13 +14,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from berth.model.admission import (
-    EXTENDED_RESOURCE_TOLERATION,
     POD_NODE_SELECTOR,
     POD_TOLERATION_RESTRICTION,
     AdmissionSetup,
 )
 from berth.model.cluster import Cluster
-from berth.model.distributions import any_value
+from berth.model.distributions import any_value, detect_distribution
 from berth.model.errors import InputError
 from berth.model.labels import HOSTNAME
 from berth.model.node import Node, OtherLabels, Template
@@ -77,7 +76,7 @@ def damaged(name: str, why: str) -> InputError:
 
 def described(cluster: Cluster, header: Header) -> Cluster:
     """The cluster, with what the header knows beyond the objects."""
-    admission, unsure = _admission(header.api_servers) if header.api_servers else _managed(header.kube_version)
+    admission, unsure = _admission(header.api_servers) if header.api_servers else (None, [])
     try:
         version = KubeVersion.parse(header.kube_version)
     except InputError:
@@ -88,6 +87,7 @@ def described(cluster: Cluster, header: Header) -> Cluster:
     cluster = replace(
         cluster,
         version=version,
+        distribution=detect_distribution(cluster.nodes, header.kube_version),
         admission=admission or cluster.admission,
         unchecked=(*cluster.unchecked, *unread_kinds(unread), *unsure),
     )
@@ -110,15 +110,6 @@ def staleness(header: Header) -> str:
     units = (("day", minutes // 1440), ("hour", minutes // 60), ("minute", minutes))
     age = next((count(number, unit) for unit, number in units if number), "under a minute")
     return f"changes since the snapshot was taken, {age} ago ({header.taken_at:%Y-%m-%d %H:%M %Z})"
-
-
-def _managed(kube_version: str) -> tuple[AdmissionSetup | None, list[str]]:
-    """Without this, every GPU workload on these would seem to lack a toleration."""
-    for sign, provider in (("-eks-", "EKS"), ("-gke.", "GKE")):
-        if sign in kube_version:
-            unsure = f"admission on {provider} beyond {EXTENDED_RESOURCE_TOLERATION}, unless you used --probe-admission"
-            return AdmissionSetup(frozenset({EXTENDED_RESOURCE_TOLERATION})), [unsure]
-    return None, []
 
 
 def _admission(servers: tuple[AdmissionFlags, ...]) -> tuple[AdmissionSetup | None, list[str]]:

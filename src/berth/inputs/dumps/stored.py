@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,12 +10,11 @@ from berth.inputs.dumps.owners import Owners
 from berth.inputs.dumps.running import Brood
 from berth.inputs.fields import Field
 from berth.inputs.objects.custom import decode_custom
+from berth.inputs.objects.pods import as_submitted
 from berth.inputs.objects.workloads import decode_workload, is_builtin_workload, is_finished
-from berth.model.pod import PodAffinityTerm, SpreadConstraint
 from berth.model.variables import BareBlocks
-from berth.model.workload import POD_TEMPLATE_HASH, Workload, WorkloadKey
+from berth.model.workload import Workload, WorkloadKey
 
-_Selecting = TypeVar("_Selecting", PodAffinityTerm, SpreadConstraint)
 _HIDDEN_AFFINITY = (
     "its template, since a DaemonSet's pods do not show its node affinity; add DaemonSets to the cluster input"
 )
@@ -52,43 +50,25 @@ def stored_workloads(
         if brood.example and settled.isdisjoint((key, top := owners.top(key, brood.guess))):
             found[top] = from_pod(brood.example(), top, brood.size, namespace)
             settled.add(top)
+        if brood.waiting and (owner := found.get(owners.top(key, brood.guess))) and owner.kind != "Pod":
+            found[owner.key] = replace(owner, waiting=decode_workload(brood.waiting(), namespace))
     return list(found.values())
 
 
 def from_pod(root: Field, owner: WorkloadKey, replicas: int, namespace: str) -> Workload:
     """The owner of a pod, as one that would make the same pod again."""
     example = decode_workload(root, namespace)
-    pod, (kind, _, name) = example.pod, owner
-    # The scheduler and admission set these, and would do so anew.
-    pod = replace(
-        pod,
-        node_name=None,
-        priority=None,
-        preemption_policy=None,
-        overhead={},
-        pod_affinity=_unmerged(pod.pod_affinity),
-        pod_anti_affinity=_unmerged(pod.pod_anti_affinity),
-        spread=_unmerged(pod.spread),
-    )
+    (kind, _, name), pod = owner, as_submitted(example.pod)
     return replace(
         example,
         kind=kind,
         name=name,
-        pod=pod,
+        pod=replace(pod, node_name=None),
         # Pods that have claims each have their own, a Job's take turns, and an operator's may all differ.
         replicas=replicas if kind in _ALIKE_PODS and not pod.volumes else 1,
         controller=None,
+        inferred=True,
         stored=True,
         misplaced=(),
         unknown=_HIDDEN_AFFINITY if kind == "DaemonSet" else "",
-    )
-
-
-def _unmerged(holders: tuple[_Selecting, ...]) -> tuple[_Selecting, ...]:
-    """Without the revision that the API server folded into each selector."""
-    return tuple(
-        replace(each, selector=tuple(r for r in each.selector if r.key != POD_TEMPLATE_HASH))
-        if each.selector and POD_TEMPLATE_HASH in each.match_label_keys
-        else each
-        for each in holders
     )

@@ -37,7 +37,7 @@ def _each(whole: str = "", /, **shaped: Any) -> Any:
 
 
 _METADATA = _keep(
-    "name namespace labels deletionTimestamp",
+    "name namespace labels creationTimestamp deletionTimestamp",
     annotations=dict[str, Raw],
     ownerReferences=_each("kind name controller"),
 )

@@ -105,8 +105,7 @@ class Probe:
     def _in_full(self, workload: Workload) -> Object:
         """What was read of the cluster is too slim to send back, having no images."""
         kind = next((each for each in KINDS if each.name == workload.kind), None)
-        # What is known only from a Pod has the Pod's own route, and has been through admission already.
-        if not kind or workload.pod.origin.route == ("spec",):
+        if not kind or workload.inferred:
             raise _InconclusiveError("there is no template to send, only a pod that admission has changed already")
         path = kind.path(workload.api_version, quote(workload.namespace, safe=""))
         try:

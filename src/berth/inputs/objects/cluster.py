@@ -127,11 +127,11 @@ def _storage_class(root: Field, _: str, name: str) -> cluster.StorageClass:
     return cluster.StorageClass(
         name,
         root["provisioner"].text() != "kubernetes.io/no-provisioner",
-        root["volumeBindingMode"].text() == "WaitForFirstConsumer",
         NodeAffinity(terms, topologies.origin) if terms else None,
         any(
             annotations[f"storageclass.{beta}kubernetes.io/is-default-class"].value == "true" for beta in ("", "beta.")
         ),
+        root["metadata"]["creationTimestamp"].text(),
         root.origin,
     )
 

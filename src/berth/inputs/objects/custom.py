@@ -23,8 +23,6 @@ BARE_BLOCKS: BareBlocks = {
     ("opentelemetry.io", "OpenTelemetryCollector"): _SPEC,
     ("rabbitmq.com", "RabbitmqCluster"): _SPEC,
     ("k8s.mariadb.com", "MariaDB"): _SPEC,
-    **{("argoproj.io", kind): _SPEC for kind in ("Workflow", "WorkflowTemplate")},
-    ("argoproj.io", "CronWorkflow"): (("spec", "workflowSpec"),),
     ("sparkoperator.k8s.io", "SparkApplication"): (("spec", "driver"), ("spec", "executor")),
     ("minio.min.io", "Tenant"): (("spec", "pools", "*"),),
 }
@@ -46,7 +44,7 @@ def decode_custom(root: Field, namespace: str, bare_blocks: BareBlocks) -> list[
     if routes:
         blocks = [block for route in routes for block in _expand(root, route)]
         found = [(_only_placement(block), None) for block in blocks if any(block[key].value for key in _BARE_FIELDS)]
-    elif group.endswith(_NO_PODS_IN_GROUPS) or kind in _NO_PODS_IN_KINDS or not group:
+    elif _makes_no_pods(group, kind):
         return []
     else:
         found = [each for child in _children(root["spec"]) for each in _pod_specs(child, root["spec"])]
@@ -55,7 +53,8 @@ def decode_custom(root: Field, namespace: str, bare_blocks: BareBlocks) -> list[
         own = Field.root(root.value, root.reading.document, root.route)
         pod_namespace, fields = identity(own, namespace)
         if len(found) > 1:
-            fields["name"] += f" ({spec.origin.field_path})"
+            fields["part"] = f" ({spec.origin.field_path})"
+            fields["name"] += fields["part"]
         metadata = template.get("metadata") if template else None
         labels = Field(metadata, spec.route, own.reading)["labels"].text_map()
         pod = decode_pod(Field(spec.value, spec.route, own.reading), pod_namespace, labels)
@@ -68,12 +67,31 @@ def decode_custom(root: Field, namespace: str, bare_blocks: BareBlocks) -> list[
     return workloads
 
 
+def has_unread_placement(root: Field) -> bool:
+    """For an object in which `decode_custom` found no pod: whether it seems to place some all the same."""
+    group, kind = api_group(root["apiVersion"].text()), root["kind"].text()
+    return not _makes_no_pods(group, kind) and _holds_placement(root["spec"].value, deep=True)
+
+
+def _makes_no_pods(group: str, kind: str) -> bool:
+    return not group or group.endswith(_NO_PODS_IN_GROUPS) or kind in _NO_PODS_IN_KINDS
+
+
+def _holds_placement(value: object, deep: bool) -> bool:
+    if isinstance(value, dict) and any(value.get(key) and isinstance(value[key], dict | list) for key in _BARE_FIELDS):
+        return True
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return deep and any(_holds_placement(child, deep) for child in children)
+
+
 def _pod_specs(field: Field, parent: Field) -> Iterator[tuple[Field, dict[str, object] | None]]:
     """Each map with a list of containers, and the map around it."""
     containers = field.value.get("containers") if isinstance(field.value, dict) else None
     listed = isinstance(containers, list) and containers and all(isinstance(each, dict) for each in containers)
     # Many operators take a `containers` list of sidecars among their own settings. A pod's is in a template.
-    if listed and str(field.route[-1]).lower().endswith(("spec", "template")):
+    outer, name = (str(step).lower() for step in ("", *field.route)[-2:])
+    overlay = name == "spec" and outer.endswith("podtemplate") and _holds_placement(field.value, deep=False)
+    if overlay or (listed and name.endswith(("spec", "template"))):
         yield field, parent.value
     else:
         for child in _children(field):

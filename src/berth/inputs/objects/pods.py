@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -11,7 +11,9 @@ from berth.inputs.fields import Field
 from berth.inputs.objects import placement
 from berth.inputs.objects.placement import AFFINITY_KINDS, REQUIRED
 from berth.model.origin import Text
-from berth.model.pod import ClaimSpec, Container, Pod, Port, Volume
+from berth.model.pod import ClaimSpec, Container, Pod, PodAffinityTerm, Port, SpreadConstraint, Volume
+
+_Selecting = TypeVar("_Selecting", PodAffinityTerm, SpreadConstraint)
 
 
 def decode_pod(spec: Field, namespace: str, labels: dict[str, str]) -> Pod:
@@ -32,6 +34,29 @@ def with_affinity(pod: Pod, affinity: Field) -> Pod:
         pod_affinity=placement.pod_affinity_terms(affinity["podAffinity"][REQUIRED]),
         pod_anti_affinity=placement.pod_affinity_terms(affinity["podAntiAffinity"][REQUIRED]),
         preferences=placement.preferences(affinity),
+    )
+
+
+def as_submitted(pod: Pod) -> Pod:
+    """A stored pod, less what the API server filled in and would refuse to be told."""
+
+    def unmerged(holders: tuple[_Selecting, ...]) -> tuple[_Selecting, ...]:
+        def own(each: _Selecting) -> _Selecting:
+            keys = each.match_label_keys + (each.mismatch_label_keys if isinstance(each, PodAffinityTerm) else ())
+            if not (keys and each.selector):
+                return each
+            return replace(each, selector=tuple(r for r in each.selector if r.key not in keys))
+
+        return tuple(map(own, holders))
+
+    return replace(
+        pod,
+        priority=None,
+        preemption_policy=None,
+        overhead={},
+        pod_affinity=unmerged(pod.pod_affinity),
+        pod_anti_affinity=unmerged(pod.pod_anti_affinity),
+        spread=unmerged(pod.spread),
     )
 
 

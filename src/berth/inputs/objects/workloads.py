@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from berth.inputs.fields import Field
 from berth.inputs.objects.misplaced import misplaced_fields
-from berth.inputs.objects.pods import claim_spec, decode_pod
+from berth.inputs.objects.pods import as_submitted, claim_spec, decode_pod
 from berth.model.origin import Route
 from berth.model.pod import Volume
-from berth.model.workload import POD_TEMPLATE_HASH, RollingUpdate, Workload, WorkloadKey
+from berth.model.workload import RollingUpdate, Workload, top_level_owner
 
 ANNOTATION_PREFIX = "berth.dev/"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
@@ -47,17 +47,6 @@ def is_finished(root: Field) -> bool:
         )
     ended = (each for each in status["conditions"].items() if each["type"].value in ("Complete", "Failed"))
     return kind == "Job" and any(each["status"].value == "True" for each in ended)
-
-
-def top_level_owner(controller: WorkloadKey, pod_labels: Mapping[str, str]) -> WorkloadKey:
-    """What stands behind a pod's controller, as far as names give it away."""
-    kind, namespace, name = controller
-    stem, _, suffix = name.rpartition("-")
-    for label, owner in ((POD_TEMPLATE_HASH, "Deployment"), ("rollouts-pod-template-hash", "Rollout")):
-        if kind == "ReplicaSet" and suffix == pod_labels.get(label):
-            return owner, namespace, stem
-    # A CronJob names each Job for the minute at which it was due.
-    return ("CronJob", namespace, stem) if kind == "Job" and suffix.isdigit() and len(suffix) == 8 else controller
 
 
 def top_level(workloads: Sequence[Workload]) -> list[Workload]:
@@ -105,6 +94,8 @@ def decode_workload(root: Field, namespace: str) -> Workload:
         root.raise_faults()
         hint = "if this file is a patch, give berth the kustomization, or leave the file out with --exclude"
         raise spec.error(f"{fields['kind']} {fields['name']} has no {spec.origin.field_path}.containers", hint)
+    if template is root and root["metadata"]["uid"].present:
+        pod = as_submitted(pod)
     fields |= _controller_fields(fields["kind"], root["spec"])
     misplaced = (*misplaced_fields(root, spec), *root.reading.unknown_fields)
     return Workload(pod=pod, faults=tuple(root.reading.faults), misplaced=misplaced, **fields)

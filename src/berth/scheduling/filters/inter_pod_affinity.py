@@ -10,14 +10,13 @@ from berth.model.labels import HOSTNAME, describe_selector, selects
 from berth.model.node import Node
 from berth.model.origin import NOWHERE
 from berth.model.pod import Pod, PodAffinityTerm
-from berth.model.version import KubeVersion
+from berth.model.version import Feature
 from berth.model.workload import WorkloadKey
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import NodeSet
 
 _PREFER = "make the term preferredDuringSchedulingIgnoredDuringExecution"
 _NAME_LABEL = "kubernetes.io/metadata.name"
-_MAY_MISREAD_NAMESPACES = KubeVersion(34)
 _MISREADING = (
     "the scheduler's patch release, as some read a namespaceSelector with only NotIn or DoesNotExist as every "
     "namespace (kubernetes/kubernetes#141526); select the namespaces with In"
@@ -91,7 +90,7 @@ class Repelled(Constraint, frozen=True):
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
     nodes, own = context.nodes, _own_terms(pod, context)
-    if context.cluster.version >= _MAY_MISREAD_NAMESPACES and (misread := _as_misread(pod)):
+    if context.cluster.version.has(Feature.NAMESPACE_SELECTOR_MAY_BE_MISREAD) and (misread := _as_misread(pod)):
         for each, other in zip(own, _own_terms(misread, context), strict=True):
             either_way = NodeSet(each.nodes.certain & other.nodes.certain, each.nodes.possible | other.nodes.possible)
             yield each if each.nodes == other.nodes else replace(each, nodes=either_way, hinge=_MISREADING)
@@ -146,9 +145,10 @@ def _affinity(pod: Pod, context: Context) -> Iterator[Near]:
     positions = [position for each in groups for position in each.running + each.terminating]
     near = [nodes.around(term.topology_key, positions) for term in terms]
     first = not any(near) and attracts(pod.namespace, pod.labels)
-    siblings = context.siblings.candidates(terms[0].selector)
-    coming = any(each.pod.origin is not pod.origin and attracts(each.namespace, each.pod.labels) for each in siblings)
+    siblings = context.siblings.pods(terms[0].selector)
+    coming = any(each.pod.origin is not pod.origin and attracts(each.namespace, labels) for each, labels in siblings)
     unseen = "Pod" not in context.cluster.shown and all(each.selector is not None for each in terms)
+    hinge = "" if any(near) or first or coming or unseen else _hidden_match(pod, context)
     for term, beside in zip(terms, near, strict=True):
         keyed = nodes.having(term.topology_key)
         if first or (not any(near) and (coming or unseen)):
@@ -156,8 +156,23 @@ def _affinity(pod: Pod, context: Context) -> Iterator[Near]:
         else:
             # A node that does not exist yet may join a domain that several nodes share.
             joins = nodes.hypothetical if beside and term.topology_key != HOSTNAME else 0
-            passing = NodeSet(beside, keyed.possible if coming else beside | joins & keyed.possible)
-        yield Near(term.origin, passing, term, first and not (coming or unseen))
+            passing = NodeSet(beside, keyed.possible if coming or hinge else beside | joins & keyed.possible)
+        yield Near(term.origin, passing, term, first and not (coming or unseen), hinge)
+
+
+def _hidden_match(pod: Pod, context: Context) -> str:
+    """Where a pod that meets its affinity may be, though berth sees none."""
+    terms, cluster = pod.pod_affinity, context.cluster
+    if any(each.selector is None for each in terms):
+        return ""
+    for each in context.siblings.custom:
+        if all(_reaches(term, pod.namespace, each.namespace, context, True) for term in terms):
+            return f"the labels that an operator gives the pods of {each}"
+    # A dump with no Namespaces in it may well be of one namespace only.
+    for name in () if "Namespace" in cluster.shown else terms[0].namespaces:
+        if name != pod.namespace and name not in context.occupancy.namespaces:
+            return f"the pods in namespace {name}, of which berth was shown nothing; add them to the cluster input"
+    return ""
 
 
 def _reaches(term: PodAffinityTerm, home: str, namespace: str, context: Context, if_unshown: bool = False) -> bool:

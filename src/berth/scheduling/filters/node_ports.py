@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from berth.model.node import Node
 from berth.model.pod import ANY_ADDRESS, Pod, Port
-from berth.model.version import KubeVersion
+from berth.model.version import Feature
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import mask_of
 
-_SIDECARS_HOLD_PORTS = KubeVersion(34)
 _EVERY_ADDRESS = ("", ANY_ADDRESS)
 
 
@@ -32,7 +31,7 @@ class FreePort(Constraint, frozen=True):
 
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
-    sidecars_count = context.cluster.version >= _SIDECARS_HOLD_PORTS
+    sidecars_count = context.cluster.version.has(Feature.SIDECARS_HOLD_PORTS)
     if pod.init_containers and not sidecars_count:
         pod = replace(pod, init_containers=())
     for port in pod.host_ports():

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from berth.model.node import Node
 from berth.model.pod import Pod
 from berth.model.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, Resources, format_quantity
-from berth.model.version import Feature, KubeVersion
+from berth.model.version import Feature
 from berth.scheduling.constraint import Constraint, Context
 from berth.scheduling.nodes import NodeSet
-
-_CHECKS_ONLY_WHAT_IS_REQUESTED = KubeVersion(27)
 
 
 class Fit(Constraint, frozen=True):
@@ -45,7 +43,7 @@ class Fit(Constraint, frozen=True):
         if size >= self.amount:
             return f"request less {self.resource}, move other pods away, or add a node"
         return (
-            f"request at most {format_quantity(self.resource, size)}, or add a larger node"
+            f"request at most {format_quantity(self.resource, size)} of {self.resource}, or add a larger node"
             if size
             else f"add a node that offers {self.resource}"
         )
@@ -71,7 +69,7 @@ class NotOvercommitted(Constraint, frozen=True):
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
     cluster, requests = context.cluster, pod.requests()
-    if cluster.version < _CHECKS_ONLY_WHAT_IS_REQUESTED:
+    if not cluster.version.has(Feature.ONLY_REQUESTED_RESOURCES_CHECKED):
         yield from _unrequested(pod, requests, context)
     for resource, amount in requests.items():
         mask = context.obstacles.room(resource).at_least(amount.milli)

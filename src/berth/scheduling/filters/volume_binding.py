@@ -43,7 +43,10 @@ class Claimed(Constraint, frozen=True):
 
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
     claims = [(volume, context.cluster.claims.get((pod.namespace, volume.claim))) for volume in pod.volumes]
-    specs = [(volume, claim, claim.spec if claim else volume.template) for volume, claim in claims]
+    specs = [
+        (volume, claim, claim.spec if claim else volume.template or context.siblings.claim(pod.namespace, volume.claim))
+        for volume, claim in claims
+    ]
     chosen_for: dict[str, dict[str, int]] = defaultdict(dict)  # by volume and claim, the nodes where the two are paired
     for volume, claim, spec in sorted(specs, key=lambda each: each[2].size if each[2] else 0):
         if not spec:
@@ -147,7 +150,8 @@ def _unbound(
                 volume.origin, nodes.either(context.nodes.selected_by(allowed)), claim, fact, remedy, allowed.origin
             )
     elif "PersistentVolume" in cluster.shown or (name and not storage_class and not matches):
-        most = len(matches) if volume.template else None
+        # Pods that each make a claim compete for the free volumes, but not for one that is reserved.
+        most = len(matches) if volume.template and not any(each.claim for each in matches) else None
         yield Claimed(volume.origin, nodes, claim, *_no_volume(name, storage_class), most_pods=most)
     else:
         hinge = f"the PersistentVolumes that claim {claim} could bind to; add them to the cluster input"
@@ -171,7 +175,11 @@ def _no_volume(name: str, storage_class: StorageClass | None) -> tuple[str, str]
 
 
 def _default_class(context: Context) -> str:
-    return next((each.name for each in context.cluster.storage_classes.values() if each.default), "")
+    """Of several, the newest."""
+    defaults = sorted(
+        (each for each in context.cluster.storage_classes.values() if each.default), key=lambda each: each.name
+    )
+    return max(defaults, key=lambda each: (not each.created, each.created)).name if defaults else ""
 
 
 def _can_bind(volume: PersistentVolume, spec: ClaimSpec, class_name: str, claim: tuple[str, str]) -> bool:
