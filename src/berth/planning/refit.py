@@ -23,6 +23,7 @@ from berth.planning.results import Refit
 from berth.rules.nearest import nearest_groups
 from berth.scheduling.capacity import shortfall, usable_nodes
 from berth.scheduling.constraint import Constraint, Context, meeting
+from berth.scheduling.filters import node_affinity, taint_toleration, volume_binding
 from berth.scheduling.filters.inter_pod_affinity import Apart, Near, Repelled
 from berth.scheduling.filters.node_ports import FreePort
 from berth.scheduling.filters.node_resources_fit import Fit
@@ -35,6 +36,7 @@ from berth.scheduling.placement import doubt_about
 _MOST_RETRIES = 5_000  # of a pod on another node, before the search gives up
 _MOST_NODE_SETS = 50  # whose room is totalled
 _FROM_OTHER_PODS = (Fit, FreePort, Apart, Repelled, Spread, Near)
+_NARROWING = (node_affinity.constraints, taint_toleration.constraints, volume_binding.constraints)
 
 
 class _Batch(Struct, frozen=True):
@@ -88,8 +90,7 @@ def _add_batches(
             doubts.append(f"{why.partition('; ')[0]}, for {workload}")
             continue
         title = f"Pod {old.namespace}/{old.name}" if old.claims and len(group) == 1 else str(workload)
-        fixed = (each for each in constraints_of(pod, context) if not isinstance(each, _FROM_OTHER_PODS))
-        choices = meeting(fixed, context.nodes).certain.bit_count()
+        choices = meeting(constraints_of(pod, context, _NARROWING), context.nodes).certain.bit_count()
         # Operators and webhooks add containers that no template shows, and will again.
         as_running = workload.stored or workload.custom
         for size in Counter(each.footprint if as_running else None for each in group).items():

@@ -8,7 +8,7 @@ from itertools import accumulate
 from operator import or_
 
 # Changed nodes are checked one by one until there are this many. Then sorting again is cheaper.
-_MOST_CHANGES = 128
+_MOST_CHANGES = 64
 
 
 class Room:
