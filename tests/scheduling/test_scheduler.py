@@ -179,3 +179,7 @@ def test_a_pod_template_that_leaves_its_containers_to_an_operator_is_read():
 def test_placement_in_a_kind_that_berth_does_not_know_is_named_as_unchecked():
     unknown = obj("example.com/v1", "Database", "x", spec={"scheduling": {"nodeSelector": pod_spec()}})
     assert any(each.startswith("placement in Database x") for each in check(pod(), unknown).unchecked)
+
+
+def test_a_number_that_the_api_server_cannot_hold_is_refused():
+    assert judge(workload(controller={"replicas": 12345678901234567890})).verdict == "rejected"

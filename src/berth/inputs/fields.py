@@ -92,7 +92,9 @@ class Field(Struct, frozen=True, eq=False, gc=False):
 
     def integer(self, default: int = 0) -> int:
         if type(self.value) is int or (type(self.value) is float and self.value.is_integer()):
-            return int(self.value)
+            if -(2**63) <= self.value < 2**63:
+                return int(self.value)
+            self.fault("this number is too large")
         return self._zero(default, "a whole number")
 
     def optional_integer(self) -> int | None:

@@ -40,7 +40,7 @@ def rollout_deadlock(judgement: Judgement, scheduler: Scheduler) -> Iterator[Fin
     yield about(
         workload,
         "rollout-deadlock",
-        "installs, but its next update cannot start",
+        f"installs, but its next update cannot {'finish' if workload.is_daemonset else 'start'}",
         Mark(stuck.limit.origin, stuck.why),
         notes=(f"why: maxUnavailable is 0{rounded}, so no old pod stops until a new one runs, and none can",),
         fix=fix,
