@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from berth import InputError
 from berth.inputs.documents import read_document, read_documents
 from berth.inputs.source import Source
+from tests.support import node, pod, workload, write
 
 WORDS = st.text("abcdefg", min_size=2, max_size=4)
 TREES = st.recursive(
@@ -66,3 +67,28 @@ def test_broken_json_is_reported_as_json():
 def test_a_second_document_in_a_configuration_file_is_refused():
     with pytest.raises(InputError, match="f:4:1: this file must hold one document"):
         read_document(Source("f", "---\na: 1\n---\nb: 2\n"))
+
+
+@pytest.mark.parametrize("text", ['// note\n{"a": 1}', '/* note */ {"a":1}', '{\n// note\n"a": 1}'])
+def test_a_comment_in_json_is_called_one(text):
+    with pytest.raises(InputError, match="invalid JSON: it cannot hold comments"):
+        list(read_documents(Source("f.json", text)))
+
+
+def test_commas_in_a_string_count_toward_no_limit():
+    assert len(read_document(Source("f", json.dumps({"a": '"' + "," * 2_000_000}))).data["a"]) == 2_000_001
+
+
+@pytest.mark.parametrize("dump", [yaml.safe_dump, lambda data: json.dumps(data, separators=(",", ":"))])
+def test_real_objects_need_none_of_the_allowance_so_any_number_of_them_reads(monkeypatch, dump):
+    monkeypatch.setattr("berth.inputs.documents._FREE", 0)
+    data = {"kind": "List", "items": [pod(), workload(), node("node")]}
+    assert read_document(Source("f", dump(data))).data == data
+
+
+def test_a_charts_template_points_to_the_chart(tmp_path):
+    write(tmp_path / "my chart/Chart.yaml", {"name": "chart"})
+    path = write(tmp_path / "my chart/templates/web/app.yaml", "{{- if .Values.on }}\nkind: Pod\n{{- end }}\n")
+    with pytest.raises(InputError) as raised:
+        list(read_documents(Source.read(path)))
+    assert raised.value.hint.endswith(f"berth check '{tmp_path}/my chart'")

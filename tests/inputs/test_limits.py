@@ -26,6 +26,8 @@ def capped(*arguments):
         pytest.param('{"a":' * 100_000, "nested more than 200", id="deeper JSON"),
         pytest.param(HEAD + "&a0 x\n" + ALIASES, "aliases expand", id="aliases"),
         pytest.param(HEAD + "[" + "x," * 1_100_000 + "]", "more than 1,000,000 values", id="values"),
+        pytest.param('{"items":[' + "{}," * 2_000_000 + "{}]}", "in.yaml: it holds more than", id="JSON values"),
+        pytest.param("\n" * 2_000_000 + HEAD + "{}", "in.yaml: it holds more than", id="lines"),
     ],
 )
 def test_a_file_past_a_limit_is_refused(tmp_path, text, cause):

@@ -109,7 +109,7 @@ def test_a_stored_version_1_baseline_still_covers_its_findings(tmp_path, mark, e
     [
         ("", "not a berth baseline"),
         ('{"berthBaseline": 2}', "version 1, not 2"),
-        ('{"berthBaseline": "one"}', "a whole number"),
+        ('{"berthBaseline": "one"}', "version number"),
         ('{"berthBaseline": 1, "findings": [', "invalid JSON"),
         ('{"berthBaseline": 1, "findings": [{"rule": "no-node"}]}', "severity"),
         ('{"berthBaseline": 1, "findings": {}}', "a list"),

@@ -38,9 +38,11 @@ def read_baseline(path: str | os.PathLike[str]) -> list[Entry]:
     root = _root(path)
     if not root:
         raise InputError("this is not a berth baseline", Location(os.fspath(path)), "make one with --write-baseline")
-    if (version := root[_MARKER]).integer() != VERSION:
-        root.raise_faults()
-        raise version.error(f"this berth reads baselines of version {VERSION}, not {version.value!r}", "upgrade berth")
+    version = root[_MARKER]
+    if (number := version.integer()) > VERSION:
+        raise version.error(f"this berth reads baselines of version {VERSION}, not {number}", "upgrade berth")
+    if number != VERSION:
+        raise version.error(f"`{_MARKER}` must be the format's version number", f"write {VERSION} here")
     entries = [_entry(each) for each in root["findings"].items()]
     root.raise_faults()
     return entries

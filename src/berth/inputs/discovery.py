@@ -65,6 +65,16 @@ def walk(path: str | os.PathLike[str], exclude: Sequence[str] = (), whole_inputs
                 yield Found(each, "part" if kustomized else "file")
 
 
+def chart_above(file: str) -> str | None:
+    """The chart that has this file among its templates."""
+    folder = os.path.dirname(os.path.abspath(file))
+    while os.path.isfile(file) and (parent := os.path.dirname(folder)) != folder:
+        if os.path.basename(folder) == "templates" and os.path.isfile(os.path.join(parent, CHART_FILE)):
+            return parent if os.path.isabs(file) else os.path.relpath(parent)
+        folder = parent
+    return None
+
+
 def _named(path: str) -> Found:
     """The file that defines a chart or kustomization stands for it."""
     folder, name = os.path.split(path)

@@ -17,6 +17,11 @@ from berth.model.errors import InputError
 from berth.model.origin import Location, Route
 
 _SPACE = re.compile(r"\s*")
+_JSON_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_JSON_COMMENTS = ("//", "/*")
+# A line or value costs far more memory than the byte or two that can spell it. A text may hold this many of each, and
+# one more for every few characters, so that no real file is refused, however large.
+_FREE, _CHARACTERS_A_LINE, _CHARACTERS_A_VALUE = 1_000_000, 8, 5
 
 
 class Document:
@@ -45,13 +50,29 @@ class Document:
 
 def read_documents(source: Source, dialect: Dialect = KUBECTL, split_lists: bool = False) -> Iterator[Document]:
     """Every document that is not empty. Like kubectl, it takes a text that starts with `{` for a stream of JSON."""
-    json_error = None
-    if source.text.startswith("{", _skip_space(source.text, 0)):
+    text, most = source.text, _FREE + len(source.text) // _CHARACTERS_A_LINE
+    if len(text) > most and max(text.count("\n"), text.count("\r")) > most:
+        raise _too_many(source, most, "lines")
+    try:
+        yield from _documents(source, dialect, split_lists)
+        return
+    except MemoryError:
+        pass  # leaving the handler frees what the traceback holds
+    raise InputError("cannot read it: there is not enough memory", Location(source.name))
+
+
+def _documents(source: Source, dialect: Dialect, split_lists: bool) -> Iterator[Document]:
+    json_error, named_json = None, source.name.endswith(".json")
+    if source.text.startswith(("{", *_JSON_COMMENTS) if named_json else "{", _skip_space(source.text, 0)):
         try:
             yield from list(_json_documents(source))
             return
         except json.JSONDecodeError as error:
             at = min(error.pos, len(source.text.rstrip()) - 1)
+            if named_json and source.text.startswith(_JSON_COMMENTS, at):
+                raise InputError(
+                    "invalid JSON: it cannot hold comments", source.locate(at), "remove this one"
+                ) from None
             json_error = InputError(f"invalid JSON: {error.msg.lower()}", source.locate(at, at + 1))
         except RecursionError:
             raise too_deep(source, 0) from None
@@ -60,7 +81,7 @@ def read_documents(source: Source, dialect: Dialect = KUBECTL, split_lists: bool
             if data is not None:
                 yield Document(source, data, start, end, dialect)
     except InputError as error:
-        raise (json_error if json_error and source.name.endswith(".json") else error) from None
+        raise (json_error if json_error and named_json else error) from None
 
 
 def read_document(source: Source, dialect: Dialect = KUBECTL) -> Document:
@@ -72,6 +93,10 @@ def read_document(source: Source, dialect: Dialect = KUBECTL) -> Document:
 
 
 def _json_documents(source: Source) -> Iterator[Document]:
+    text, most = source.text, _FREE + len(source.text) // _CHARACTERS_A_VALUE
+    # The first count is quick, and takes in what strings hold.
+    if len(text) > most and _count_values(text) > most and _count_values(re.sub(_JSON_STRING, "", text)) > most:
+        raise _too_many(source, most, "commas and opening brackets")
     decoder, end = json.JSONDecoder(parse_int=kubectl_scalar), 0
     while (start := _skip_space(source.text, end)) < len(source.text):
         data, end = decoder.raw_decode(source.text, start)
@@ -82,6 +107,15 @@ def _json_documents(source: Source) -> Iterator[Document]:
         if level:
             raise too_deep(source, start)
         yield Document(source, data, start, end)
+
+
+def _count_values(text: str) -> int:
+    return sum(map(text.count, ",[{"))
+
+
+def _too_many(source: Source, most: int, what: str) -> InputError:
+    message = f"it holds more than {most:,} {what}, the most that berth reads in a file of this size"
+    return InputError(message, Location(source.name))
 
 
 def _skip_space(text: str, at: int) -> int:

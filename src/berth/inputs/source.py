@@ -87,9 +87,18 @@ def display_name(path: str | os.PathLike[str]) -> str:
     return STDIN_NAME if os.fspath(path) == STDIN else os.fspath(path)
 
 
+def as_argument(path: str) -> str:
+    """For a command that berth suggests, so that it can be pasted into a shell."""
+    from shlex import quote
+
+    return quote(f"./{path}" if path.startswith("-") else path)
+
+
 def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> bytes:
     name = display_name(path)
     too_large = InputError(f"it is larger than {limit // MIB:,} MiB, the most that berth reads here", Location(name))
+    if name == STDIN_NAME and sys.stdin is None:
+        raise InputError("cannot read it: it is closed", Location(name))
     try:
         if os.path.isfile(path):
             if os.path.getsize(path) > limit:
@@ -110,4 +119,6 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> byt
 
 
 def unreadable(name: str, error: OSError) -> InputError:
-    return InputError(f"cannot read it: {(error.strerror or str(error)).lower()}", Location(name))
+    is_url = name.startswith(("http://", "https://"))
+    hint = f"berth downloads nothing; pipe it in: curl -fsSL {as_argument(name)} | berth check -" if is_url else ""
+    return InputError(f"cannot read it: {(error.strerror or str(error)).lower()}", Location(name), hint)

@@ -9,7 +9,7 @@ from typing import Any
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from berth.inputs.source import Source
-from berth.inputs.yaml.events import MAX_DEPTH, TEMPLATE_HINT, parsing, too_deep
+from berth.inputs.yaml.events import MAX_DEPTH, parsing, template_hint, too_deep
 from berth.inputs.yaml.scalars import KUBECTL, Dialect
 from berth.model.errors import InputError
 
@@ -105,4 +105,4 @@ def _merge(target: dict[Any, Any], value: Any, in_order: bool) -> bool:
 
 def _error(source: Source, event: Any, message: str) -> InputError:
     location = source.locate(event.start_mark.index)
-    return InputError(message, location, TEMPLATE_HINT if "{{" in location.text else "")
+    return InputError(message, location, template_hint(source, location.text))

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from berth.inputs.source import Source
+from berth.inputs.discovery import chart_above
+from berth.inputs.source import Source, as_argument
 from berth.model.errors import InputError
 
 MAX_DEPTH = 200
@@ -31,12 +32,20 @@ def parsing(source: Source, text: str | None = None, offset: int = 0) -> Iterato
         if error.context and len(marks) == 2 and (line := source.locate(marks[1]).line) != location.line:
             context = f" {error.context} that starts on line {line}"
         hint = "indent with spaces, not tabs" if "\t" in location.text else ""
-        hint = TEMPLATE_HINT if "{{" in location.text or "{%" in location.text else hint
-        raise InputError(f"invalid YAML: {error.problem}{context}", location, hint) from None
+        raise InputError(
+            f"invalid YAML: {error.problem}{context}", location, template_hint(source, location.text) or hint
+        ) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         at = offset + (found.start() if found else 0)
         raise InputError("invalid YAML: it holds a control character", source.locate(at, at + 1)) from None
+
+
+def template_hint(source: Source, line: str) -> str:
+    """What to do about a text that is broken at this line, if it is a template."""
+    if "{{" in source.text and (chart := chart_above(source.name)):
+        return f"this is a template of a Helm chart, so check the chart: berth check {as_argument(chart)}"
+    return TEMPLATE_HINT if "{{" in line or "{%" in line else ""
 
 
 def too_deep(source: Source, at: int) -> InputError:
