@@ -12,7 +12,9 @@ from berth.model.wording import count
 from berth.report.terminal import PLAIN, Paint, display_width, inert
 
 _MOST_LISTED = 5
+_MOST_FILES = 10
 _MOST_COLUMNS = 140
+_FIX_ONE_FILE = r"""berth fix (?!-)((?:'[^']*'|"'"|[^\s'";])+)(?=$|; )"""  # the file is quoted for a shell
 
 # A place, what to say of it, and its style.
 _Excerpt = tuple[Location, str, str]
@@ -38,6 +40,24 @@ def render_error(error: InputError, paint: Paint = PLAIN) -> str:
     return _block(head, excerpts, [f"hint: {error.hint}"] if error.hint else [], paint, titled=False)
 
 
+def fix_steps(fix: str) -> list[str]:
+    """Each alternative and each further step, for a line of its own."""
+    return re.split(r"; (?=or[ ,]|then )", fix) if fix else []
+
+
+def _fixes(finding: Finding, alike: Sequence[Finding]) -> list[str]:
+    """An edit holds for every place with the cause, but a `berth fix` only for the files that it names."""
+    fixes = list(dict.fromkeys([finding.fix, *(each.fix for each in alike if "berth fix " in each.fix)]))
+    if len(fixes) == 1:
+        return fixes
+    files = list(dict.fromkeys(file for each in fixes for file in re.findall(_FIX_ONE_FILE, each)))
+    command = f"berth fix {' '.join(files[:_MOST_FILES])}"
+    fixes = list(dict.fromkeys(re.sub(_FIX_ONE_FILE, lambda _: command, each) for each in fixes))
+    if len(files) > _MOST_FILES:
+        fixes.append(f"then the same for {count(len(files) - _MOST_FILES, 'more file')}; berth fix takes folders too")
+    return fixes
+
+
 def _render(finding: Finding, alike: Sequence[Finding], paint: Paint) -> str:
     head = paint(f"{finding.severity}[{finding.rule}]", finding.severity) + paint(f": {finding.message}", "bold")
     excerpts: list[_Excerpt] = []
@@ -50,8 +70,7 @@ def _render(finding: Finding, alike: Sequence[Finding], paint: Paint) -> str:
         elif mark.label:
             notes.append(f"cause: {mark.label}")
     notes += finding.notes
-    if finding.fix:
-        notes += [f"fix: {step}" for step in re.split(r"; (?=or |then )", finding.fix)]
+    notes += [f"fix: {step}" for fix in _fixes(finding, alike) for step in fix_steps(fix)]
     if alike:
         notes.append(f"also: the same cause in {count(len(alike), 'more place')}")
         notes += [f"also: {_whereabouts(each, finding.location)}" for each in alike[:_MOST_LISTED]]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from berth.admission.pod_node_selector import CLUSTER_DEFAULT, NAMESPACE_SELECTOR
 from berth.model.admission import NODE_SELECTOR_ANNOTATION
-from berth.model.labels import ARCH, CONTROL_PLANE, MASTER, OS, ROLE_LABELS, STABLE_LABELS, Label
+from berth.model.labels import ARCH, CONTROL_PLANE, MASTER, OS, ROLE_LABELS, STABLE_LABELS, Label, Requirement
 from berth.model.node import Node
 from berth.model.origin import Origin
 from berth.model.wording import nearest
 from berth.model.workload import Workload
-from berth.rules.control_plane import asks_for_control_plane, control_plane_nodes
+from berth.rules.control_plane import asks_for_control_plane, control_plane_nodes, is_role_requirement
 from berth.rules.marks import fix_command
 from berth.scheduling.constraint import Constraint
 from berth.scheduling.filters.node_affinity import AnyTerm, Labelled
@@ -21,8 +23,8 @@ def cure(constraint: Constraint, node: Node, workload: Workload, nodes: NodeInde
     origin, namespace = constraint.origin, workload.namespace
     if origin.via == CLUSTER_DEFAULT:
         return (
-            f'exempt {namespace} from the default: annotate the Namespace with {NODE_SELECTOR_ANNOTATION}: "" '
-            f"(in berth.yaml: admission.namespaces.{namespace}.nodeSelector: {{}})"
+            f'exempt {namespace} from the default: annotate the Namespace with {NODE_SELECTOR_ANNOTATION}: ""; '
+            f"or declare that in berth.yaml, as admission.namespaces.{namespace}.nodeSelector: {{}}"
         )
     if origin.via == NAMESPACE_SELECTOR:
         return f"change the {NODE_SELECTOR_ANNOTATION} annotation of Namespace {namespace}; or use another namespace"
@@ -31,18 +33,19 @@ def cure(constraint: Constraint, node: Node, workload: Workload, nodes: NodeInde
             return f"add {constraint.need()} to the DaemonSet's own nodeSelector"
         return f"use a node with {constraint.need()}; or change {origin.via}"
     if isinstance(constraint, Untainted) and constraint.taint.key == CONTROL_PLANE:
-        outdated = next((each for each in workload.pod.tolerations if each.key == MASTER), None)
+        old = replace(constraint.taint, key=MASTER)
+        outdated = next((each for each in workload.pod.tolerations if each.key == MASTER and each.tolerates(old)), None)
         return migration(workload, outdated.origin, constraint.cure(node)) if outdated else constraint.cure(node)
-    if asks_for_control_plane(constraint):
+    if asks_for_control_plane(constraint) and not _has_role_asked(constraint, node):
         if not control_plane_nodes(nodes):
             return "drop the requirement, as this cluster has no control-plane node to run on"
         edit = f"require, in node affinity, that either {CONTROL_PLANE} or {MASTER} exists"
-        known = isinstance(constraint, AnyTerm) or (
-            isinstance(constraint, Labelled) and constraint.requirement.key in ROLE_LABELS
-        )
+        known = any(_is_usual_role(each) for term in _terms(constraint) for each in term)
         return migration(workload, origin, edit) if known else edit
     if isinstance(constraint, Labelled) and not constraint.nodes.possible & nodes.existing:
         wanted = constraint.requirement
+        if wanted.operator == "In" and not wanted.values:  # a stored workload is not validated again
+            return f"list the values that {wanted.key} may have"
         if (stable := STABLE_LABELS.get(wanted.key)) and stable in node.labels:
             return migration(workload, origin, f"use {stable}")
         if wanted.key in (OS, ARCH) and wanted.key in node.labels:
@@ -55,6 +58,30 @@ def cure(constraint: Constraint, node: Node, workload: Workload, nodes: NodeInde
 
 
 def migration(workload: Workload, origin: Origin, edit: str) -> str:
-    """`berth fix` where the line is in the workload's own manifest, and otherwise the edit to make."""
+    """`berth fix` where it would change the line, and otherwise the edit to make."""
     editable = not workload.stored and origin.document is workload.origin.document and origin.document is not None
-    return fix_command(origin) if editable else edit
+    here = (each for each in workload.pod.node_requirements() if each.origin.route == origin.route)
+    unusual = any(
+        each.key in ROLE_LABELS and each.operator != "DoesNotExist" and not _is_usual_role(each) for each in here
+    )
+    return fix_command(origin) if editable and not unusual else edit
+
+
+def _is_usual_role(each: Requirement) -> bool:
+    """A value that no distribution gives is the owner's own, and `berth fix` leaves it."""
+    usual = each.operator == "In" and not {"", "true"}.isdisjoint(each.values)
+    return each.key in ROLE_LABELS and (each.operator == "Exists" or usual)
+
+
+def _has_role_asked(constraint: Constraint, node: Node) -> bool:
+    """If so, something else in the term keeps the node out."""
+    return any(
+        all(each.accepts(node.labels.get(each.key)) for each in term if is_role_requirement(each))
+        for term in _terms(constraint)
+    )
+
+
+def _terms(constraint: Constraint) -> list[tuple[Requirement, ...]]:
+    if isinstance(constraint, AnyTerm):
+        return [term.expressions for term in constraint.affinity.terms]
+    return [(constraint.requirement,)] if isinstance(constraint, Labelled) else []

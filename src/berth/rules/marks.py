@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from berth.inputs.rendered import Rendered
+from berth.inputs.source import as_argument
 from berth.model.findings import RULES, Finding, Mark, Severity
 from berth.model.origin import Origin
 from berth.model.workload import Workload
@@ -42,7 +43,7 @@ def fix_command(origin: Origin) -> str:
     location = origin.locate()
     if not location or location.file.startswith("<"):
         return "berth fix -"
-    return f"berth fix {(location.set_at or location).file}"
+    return f"berth fix {as_argument((location.set_at or location).file)}"
 
 
 def _is_own(origin: Origin, workload: Workload) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from berth.model.findings import Finding, Mark
-from berth.rules.marks import about, fix_command
+from berth.model.origin import Route
+from berth.rules.cures import migration
+from berth.rules.marks import about
 from berth.scheduling.placement import Judgement
 from berth.scheduling.scheduler import Scheduler
 
@@ -13,8 +15,8 @@ from berth.scheduling.scheduler import Scheduler
 def invalid_placement(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
     for fault in judgement.admission.faults:
         route, fix = fault.origin.route, fault.fix
-        if "nodeSelector" in route and "quotes" in fix:
-            fix += f": {fix_command(fault.origin)}"
+        if "in quotes" in fix and _fix_quotes(route) and (command := migration(judgement.workload, fault.origin, "")):
+            fix += f": {command}"
         field = next(
             (
                 step
@@ -33,6 +35,16 @@ def invalid_placement(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
             fix=fix,
             cause=f"{route[-1:]}: {fault.message}",
         )
+
+
+def _fix_quotes(route: Route) -> bool:
+    """Whether `berth fix` puts quotes round a value here."""
+    match route:
+        case (*_, "nodeSelector", _) | (*_, "tolerations", _, "value"):
+            return True
+        case (*_, "matchLabels", _) | (*_, "matchExpressions", _, "values", _):
+            return "affinity" in route or "topologySpreadConstraints" in route
+    return False
 
 
 def admission_rejected(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
