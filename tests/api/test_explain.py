@@ -67,3 +67,19 @@ def test_workloads_and_pending_pods_are_found_in_the_cluster(files, name, verdic
 def test_a_name_that_picks_no_one_workload_exits_2(files, name, message):
     result = run("explain", name, files[0], "--cluster", files[1])
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("by", ["annotation", "variables"])
+def test_it_suppresses_what_check_would(tmp_path, files, by):
+    manifest = workload(nodeSelector={"pool": "none"})
+    manifest["metadata"]["annotations"] = {"berth.dev/ignore": "no-node"} if by == "annotation" else {}
+    variables = write(tmp_path / "vars.yaml", {"ignore": ["no-node" if by == "variables" else "mixed-os"]})
+    arguments = "explain", "deploy/app", write(files[0], manifest), "--cluster", files[1], "--vars", variables
+    text, data = run(*arguments), json.loads(run(*arguments, "--format=json").stdout)
+    assert (text.exit_code, "1 suppressed by" in text.stdout) == (0, True)
+    assert (data["findings"], data["suppressed"][0]["by"], data["workloads"][0]["verdict"]) == ([], by, "pending")
+
+
+def test_it_says_which_inputs_were_passed_over(tmp_path, files):
+    found = berth.explain("deploy/train", [files[0], write(tmp_path / "other.yaml", {"a": 1})])
+    assert "other.yaml" in found.unchecked[-1]

@@ -58,7 +58,12 @@ def test_a_suppressed_finding_does_not_fail_it_and_is_said(tmp_path):
     pinned["metadata"]["annotations"] = {"berth.dev/ignore": "no-node"}
     result = berth.matrix(write(tmp_path / "a.yaml", pinned), versions="1.30", distributions="managed")
     assert (result.exit_code(), result.rows[0].cells["1.30", "managed"].verdict) == (0, "pending")
-    assert "no-node" in result.unchecked[-1]
+    assert [(each.finding.rule, each.by) for each in result.suppressed] == [("no-node", "annotation")]
+
+
+def test_ignore_is_taken_and_a_finding_of_many_cells_counts_once(old):
+    result = run("check", "--matrix", "--ignore=no-node,deprecated-label", old)
+    assert (result.exit_code, result.stdout.endswith("; 2 suppressed by --ignore\n")) == (0, True)
 
 
 @pytest.mark.parametrize(

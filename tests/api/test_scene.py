@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 import berth
@@ -53,3 +55,36 @@ def test_a_misspelt_option_is_not_ignored():
 def test_paths_that_only_change_the_cluster_are_judged_by_its_own_workloads():
     limits = obj("v1", "LimitRange", "large", spec={"limits": [{"type": "Container", "default": {"cpu": "9"}}]})
     assert judge(limits, cluster=[node("node"), workload()]).verdict == "pending"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [berth.check, partial(berth.explain, "deploy/app"), partial(berth.plan, drain="node")],
+    ids=["check", "explain", "plan"],
+)
+def test_a_manifest_given_as_kubectl_takes_it_does_not_go_unread(tmp_path, call):
+    cluster = write(tmp_path / "cluster.yaml", node("node"), workload())
+    with pytest.raises(berth.InputError, match="no PATH") as raised:
+        call(values="app.yaml", cluster=cluster)
+    assert raised.value.hint == "give a manifest as a PATH, without -f: app.yaml"
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"admission": {"defaultNodeSelector": {"pool": "a"}}}, "admission settings of berth.yaml: they were taken"),
+        (
+            {"workloads": [{"match": {"name": "*"}, "nodeSelector": {"pool": "a"}}]},
+            "1 workload was judged as `berth inject`",
+        ),
+        ({"nodeGroups": []}, "nodeGroups of berth.yaml"),
+        ({"workloads": [{"match": {"name": "placed"}, "nodeSelector": {"pool": "a"}}]}, None),
+        ({"ignore": ["mixed-os"]}, None),
+    ],
+)
+def test_variables_that_have_an_effect_are_named(tmp_path, monkeypatch, variables, said):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "berth.yaml", variables)
+    path = write(tmp_path / "app.yaml", pod(), pod("placed", nodeSelector={"pool": "a"}))
+    for result in berth.check(path), berth.matrix(path, versions="1.30"), berth.explain("pod/app", path):
+        assert [said in each for each in result.unchecked if "berth.yaml" in each] == ([True] if said else [])

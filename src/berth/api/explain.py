@@ -6,20 +6,16 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from berth.api.options import Options, Paths
-from berth.api.scene import Scene, collector_paused, load_scene
+from berth.api.scene import SHORT_NAMES, Scene, collector_paused, is_kind, load_scene
 from berth.model.errors import InputError
 from berth.model.wording import listing, nearest
 from berth.model.workload import Workload
 from berth.rules import explanation
 from berth.rules.explanation import Explanation
-from berth.rules.results import WorkloadResult
+from berth.rules.results import Report, WorkloadResult
+from berth.rules.suppression import without_ignored
 from berth.rules.unchecked import unchecked
 from berth.scheduling.scheduler import Scheduler
-
-_SHORT_NAMES = {
-    "po": "pod", "deploy": "deployment", "rs": "replicaset", "rc": "replicationcontroller",
-    "sts": "statefulset", "ds": "daemonset", "cj": "cronjob",
-}
 
 
 def explain(workload: str, paths: Paths = (), **options: Unpack[Options]) -> Explanation:
@@ -39,21 +35,29 @@ def explain(workload: str, paths: Paths = (), **options: Unpack[Options]) -> Exp
         judgement = scheduler.judge(scene.workloads[0])
     result, nodes = WorkloadResult(judgement, scheduler), scheduler.nodes
     # Of the findings about the set-up, a rule that matched nothing may well be meant for another workload.
-    context = [
-        each for each in scene.findings if each.severity == "error" and each.workload in (None, judgement.workload.id)
-    ]
-    return Explanation(
-        workload=result,
+    context = [each for each in scene.findings if each.severity == "error" and each.workload in (None, result.id)]
+    report = Report(
         kube_version=str(scene.cluster.version),
         cluster=scene.cluster.title,
+        workloads=[result],
+        findings=[*context, *result.findings],
+        unchecked=[*unchecked(scene.cluster, [judgement]), *scene.unchecked],
+        errors=scene.errors,
+    )
+    report = without_ignored(report, (), scene.variables.ignore)
+    return Explanation(
+        workload=report.workloads[0],
+        kube_version=report.kube_version,
+        cluster=report.cluster,
         node_count=nodes.existing.bit_count(),
         settings=list(explanation.settings(judgement.admission.pod)),
         funnel=list(explanation.funnel(judgement, nodes)),
         groups=list(explanation.groups(judgement, nodes)),
         changes=explanation.changes(judgement, nodes),
-        findings=[*context, *result.findings],
-        unchecked=unchecked(scene.cluster, [judgement]),
-        errors=scene.errors,
+        findings=report.findings,
+        unchecked=report.unchecked,
+        errors=report.errors,
+        suppressed=report.suppressed,
     )
 
 
@@ -62,7 +66,7 @@ def _choose(scene: Scene, kind: str, namespace: str | None, name: str) -> Worklo
         named = (each for each in workloads if name in (each.name, each.name.partition(" (")[0]))
         return list(
             {
-                each.id: each for each in named if _is_kind(kind, each.kind) and namespace in (None, each.namespace)
+                each.id: each for each in named if is_kind(kind, each.kind) and namespace in (None, each.namespace)
             }.values()
         )
 
@@ -76,12 +80,6 @@ def _choose(scene: Scene, kind: str, namespace: str | None, name: str) -> Worklo
             hint="name one of them, or give -n",
         )
     known = {f"{each.kind}/{each.name}": each.id for each in (*scene.workloads, *scene.cluster.workloads())}
-    meant = nearest(f"{_SHORT_NAMES.get(kind, kind)}/{name}", known, 0.7)
+    meant = nearest(f"{SHORT_NAMES.get(kind, kind)}/{name}", known, 0.7)
     hint = f"did you mean {known[meant]}?" if meant else f"the input has {listing(list(known.values()), 6)}"
     raise InputError(f"there is no {kind}/{name}" + (f" in namespace {namespace}" if namespace else ""), hint=hint)
-
-
-def _is_kind(written: str, kind: str) -> bool:
-    """In any of kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`."""
-    word, kind = written.lower().partition(".")[0], kind.lower()
-    return _SHORT_NAMES.get(word, word) in (kind, f"{kind}s", f"{kind}es")

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Unpack
 
+from msgspec.structs import replace
+
 from berth.api.check import judge_scene
 from berth.api.cluster import load_cluster
 from berth.api.options import Options, Paths, Strings, as_list, check_names
-from berth.api.scene import Scene, collector_paused, nothing_to_check, read_options
+from berth.api.scene import Scene, collector_paused, nothing_to_check, read_options, refuse_values_alone, variables_file
 from berth.inputs.helm.command import UnsupportedVersion
 from berth.inputs.manifests import Manifests
 from berth.inputs.variables import find_variables
@@ -21,26 +23,35 @@ from berth.model.version import NEWEST, OLDEST, KubeVersion
 from berth.model.wording import listing
 from berth.model.workload import Workload
 from berth.rules.matrix import Cell, Matrix, Row, spans
-from berth.rules.suppression import without_ignored
+from berth.rules.results import Suppressed
+from berth.rules.suppression import rule_names, without_ignored
 
 _CLUSTER_FLAGS = ("cluster", "live", "kubeconfig", "context", "probe_admission", "inventory")
 
 
-def matrix(paths: Paths, *, versions: Strings = (), distributions: Strings = (), **options: Unpack[Options]) -> Matrix:
+def matrix(
+    paths: Paths,
+    *,
+    versions: Strings = (),
+    distributions: Strings = (),
+    ignore: Strings = (),
+    **options: Unpack[Options],
+) -> Matrix:
     """Each workload on the reference cluster of each version and distribution; by default, all that berth knows.
 
-    Charts are rendered for each version. Raises InputError if there is nothing to check.
+    Charts are rendered for each version. `ignore` is as for `check`. Raises InputError if there is nothing to check.
     """
     check_names(options)
     if given := [f"--{name.replace('_', '-')}" for name in _CLUSTER_FLAGS if options.get(name)]:
         hint = "leave out --matrix to check your own cluster, or try berth plan --upgrade"
         raise InputError(f"--matrix uses the reference clusters, so it takes no {listing(given, last='or')}", hint=hint)
-    if not (names := as_list(paths)):
+    refuse_values_alone(names := as_list(paths), options)
+    if not names:
         raise nothing_to_check(names)
     asked = map(KubeVersion.parse, as_list(versions) or as_list(options.get("kube_version")))
     chosen = sorted(set(asked)) or [KubeVersion(minor) for minor in range(OLDEST.minor, NEWEST.minor + 1)]
     kinds = list(dict.fromkeys(as_list(distributions) or as_list(options.get("distribution")) or DISTRIBUTIONS))
-    table = _Table(chosen, kinds, options, find_variables(options.get("vars")))
+    table = _Table(chosen, kinds, options, find_variables(options.get("vars")), rule_names(as_list(ignore)))
     with collector_paused():
         for version, manifests in table.read(names):
             table.add(version, manifests)
@@ -54,17 +65,22 @@ def matrix(paths: Paths, *, versions: Strings = (), distributions: Strings = (),
 
 class _Table:
     def __init__(
-        self, versions: list[KubeVersion], distributions: list[str], options: Options, variables: Variables
+        self,
+        versions: list[KubeVersion],
+        distributions: list[str],
+        options: Options,
+        variables: Variables,
+        ignored: frozenset[str],
     ) -> None:
         self._versions, self._distributions = versions, distributions
-        self._options, self._variables = options, variables
+        self._options, self._variables, self._ignored = options, variables, ignored
         self._rows: dict[tuple[str, str, str, int], dict[tuple[str, str], Cell]] = {}
         self._findings: dict[tuple[str, str], Finding] = {}
         self._errors: dict[str, InputError] = {}
         self._unsupported: dict[str, list[str]] = {}
         self._unchecked: dict[str, None] = {}
         self._workloads: list[Workload] = []
-        self._suppressed: set[str] = set()
+        self._suppressed: dict[tuple[object, ...], Suppressed] = {}
         self.skipped: dict[str, None] = {}
 
     def read(self, paths: list[str]) -> Iterator[tuple[KubeVersion, Manifests]]:
@@ -96,11 +112,13 @@ class _Table:
             options["kube_version"], options["distribution"] = str(version), distribution
             cluster = load_cluster(options, self._variables).applying(manifests.objects)
             scene = Scene(cluster=cluster, workloads=workloads, variables=self._variables, findings=manifests.findings)
-            scene = scene.staged()
-            report = without_ignored(judge_scene(scene), (), self._variables.ignore)
+            scene = replace(scene, variables_file=variables_file(options)).staged()
+            report = without_ignored(judge_scene(scene), self._ignored, self._variables.ignore)
             standing = set(map(id, report.findings))
             self._errors |= {str(each): each for each in report.errors}
-            self._suppressed |= {each.finding.rule for each in report.suppressed}
+            for aside in report.suppressed:
+                found = aside.finding
+                self._suppressed.setdefault((found.workload, found.rule, found.mark.origin.route), aside)
             self._unchecked |= dict.fromkeys(report.unchecked)
             for finding in scene.findings:
                 if id(finding) in standing:
@@ -121,11 +139,10 @@ class _Table:
             findings=list(self._findings.values()),
             unchecked=[*self._unchecked, *self.skipped, *self._left_out(versions)],
             errors=[*self._errors.values(), *self._never_supported()],
+            suppressed=list(self._suppressed.values()),
         )
 
     def _left_out(self, versions: list[str]) -> Iterable[str]:
-        if self._suppressed:
-            yield f"findings of {listing(sorted(self._suppressed), 12)} that annotations or variables suppress"
         for chart, some in self._unsupported.items():
             yield f"{chart} on {spans(some, versions)}, which its kubeVersion rules out"
 

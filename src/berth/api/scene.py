@@ -13,17 +13,24 @@ from msgspec.structs import replace
 from berth.admission.variables import configure, place_all
 from berth.api.cluster import connect, load_cluster
 from berth.api.options import Options, Paths, as_list, check_names
+from berth.inputs.discovery import SUFFIXES
 from berth.inputs.manifests import Manifests, ReadOptions
-from berth.inputs.source import STDIN, display_name
+from berth.inputs.objects.workloads import KINDS
+from berth.inputs.source import STDIN, as_argument, display_name
 from berth.inputs.variables import DEFAULT_FILE, find_variables
 from berth.model.cluster import Cluster
 from berth.model.errors import InputError
 from berth.model.findings import Finding
 from berth.model.labels import is_dns_label
 from berth.model.variables import Variables
-from berth.model.wording import listing
+from berth.model.wording import count, listing
 from berth.model.workload import Workload
 from berth.scheduling.autoscaling import with_growth
+
+SHORT_NAMES = {
+    "po": "pod", "deploy": "deployment", "rs": "replicaset", "rc": "replicationcontroller",
+    "sts": "statefulset", "ds": "daemonset", "cj": "cronjob",
+}  # fmt: skip
 
 
 class Scene(Struct, frozen=True, kw_only=True):
@@ -33,6 +40,7 @@ class Scene(Struct, frozen=True, kw_only=True):
     workloads: Sequence[Workload]  # from the PATHs, or the cluster's own if there are none
     siblings: Sequence[Workload] = ()  # applied with them, but not judged
     variables: Variables
+    variables_file: str = DEFAULT_FILE
     namespace: str = "default"  # for objects that name none
     findings: Sequence[Finding] = ()
     unchecked: Sequence[str] = ()
@@ -41,9 +49,25 @@ class Scene(Struct, frozen=True, kw_only=True):
     def staged(self) -> Scene:
         variables = self.variables
         workloads, conflicts = place_all(self.workloads, variables.workloads)
-        cluster = with_growth(configure(self.cluster, variables), variables.node_groups, workloads)
+        configured = configure(self.cluster, variables)
+        cluster = with_growth(configured, variables.node_groups, workloads)
         findings = (*self.cluster.findings, *variables.findings, *self.findings, *conflicts)
-        return replace(self, cluster=cluster, workloads=workloads, findings=findings)
+        unchecked = (*self.unchecked, *self._assumed(configured, workloads))
+        return replace(self, cluster=cluster, workloads=workloads, findings=findings, unchecked=unchecked)
+
+    def _assumed(self, configured: Cluster, placed: Sequence[Workload]) -> Iterator[str]:
+        """The variables change verdicts, and may have been found rather than asked for."""
+        file = self.variables_file
+        if configured is not self.cluster and not all(each.probed for each in placed):
+            yield f"whether the cluster has the admission settings of {file}: they were taken as in force"
+        if self.variables.node_groups is not None:
+            yield f"whether the cluster has the nodeGroups of {file}: they were taken as all that it can add"
+        if changed := sum(
+            new is not old and new.pod != old.pod for new, old in zip(placed, self.workloads, strict=True)
+        ):
+            were, them = ("was", "it") if changed == 1 else ("were", "them")
+            judged = f"{count(changed, 'workload')} {were} judged as `berth inject` would change {them}"
+            yield f"whether the `workloads:` rules of {file} get applied: {judged}"
 
 
 @contextmanager
@@ -73,6 +97,7 @@ def load_scene(
     """
     check_names(options)
     names = as_list(paths)
+    refuse_values_alone(names, options)
     if [*names, *_other_inputs(options)].count(STDIN) > 1:
         raise InputError("standard input can be read only once")
     variables = find_variables(options.get("vars"))
@@ -80,7 +105,13 @@ def load_scene(
     namespace = session.namespace if session else options.get("namespace")
     reading = read_options(options, variables, namespace, other_inputs)
     cluster = load_cluster(options, variables, session, reading.namespace)
-    scene = Scene(cluster=cluster, workloads=(), variables=variables, namespace=reading.namespace)
+    scene = Scene(
+        cluster=cluster,
+        workloads=(),
+        variables=variables,
+        variables_file=variables_file(options),
+        namespace=reading.namespace,
+    )
     if names:
         scene = read_paths(names, scene, options, reading, allow_empty)
     elif workloads := cluster.workloads():
@@ -96,6 +127,19 @@ def load_scene(
             unchecked.append("the variables' admission settings: --probe-admission asks the API server as it is today")
         scene = replace(scene, workloads=probed, unchecked=(*scene.unchecked, *unchecked))
     return scene
+
+
+def refuse_values_alone(paths: list[str], options: Options) -> None:
+    """With kubectl, `-f` names the manifest. Here it would go unread while the cluster's own workloads passed."""
+    files = as_list(options.get("values"))
+    if not paths and (files or as_list(options.get("set_values"))):
+        named = " ".join(each if each == STDIN else as_argument(each) for each in files)
+        hint = f"give a manifest as a PATH, without -f: {named}" if files else "give the chart as a PATH"
+        raise InputError("-f and --set give values to a Helm chart, and no PATH names one", hint=hint)
+
+
+def variables_file(options: Options) -> str:
+    return display_name(options.get("vars") or DEFAULT_FILE)
 
 
 def read_options(options: Options, variables: Variables, namespace: str | None, others: Paths = ()) -> ReadOptions:
@@ -119,6 +163,8 @@ def read_paths(
         progress(f"reading {listing([display_name(path) for path in paths], 3)}")
     manifests = Manifests(replace(reading, version=scene.cluster.version))
     manifests.read(paths)
+    for error in manifests.errors:
+        _point_to_explain(error)
     # Paths that only change the cluster, as an annotated Namespace does, are judged by its own workloads.
     workloads = manifests.workloads or (scene.cluster.workloads() if manifests.objects else ())
     unchecked = manifests.unchecked
@@ -142,6 +188,21 @@ def nothing_to_check(paths: list[str], skipped: Iterable[str] = ()) -> InputErro
     where = f": there are no workloads in {listing([display_name(path) for path in paths], 8)}" if paths else ""
     hint = "; ".join(skipped) or "name a manifest, folder, chart or kustomization, or - for standard input"
     return InputError(f"nothing to check{where}", hint=hint)
+
+
+def is_kind(written: str, kind: str) -> bool:
+    """In any of kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`."""
+    word, kind = written.lower().partition(".")[0], kind.lower()
+    return SHORT_NAMES.get(word, word) in (kind, f"{kind}s", f"{kind}es")
+
+
+def _point_to_explain(error: InputError) -> None:
+    """For a PATH that is no file and reads as KIND/NAME."""
+    path = error.location.file if error.location else ""
+    written, _, name = path.partition("/")
+    named = name and not name.endswith((*SUFFIXES, "/")) and any(is_kind(written, kind) for kind in KINDS)
+    if named and not error.hint and not os.path.lexists(path):
+        error.hint = f"a PATH is a file or folder; for one workload by name: berth explain {as_argument(path)}"
 
 
 def _other_inputs(options: Options) -> list[str]:

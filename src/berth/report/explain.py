@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from berth.model.origin import Location
 from berth.model.wording import count
-from berth.report.diagnostics import render_findings
-from berth.report.json import MOST_NODES, SCHEMA, dump, error_data, finding_data, workload_data
+from berth.report.diagnostics import fix_steps, render_findings
+from berth.report.json import MOST_NODES, SCHEMA, dump, error_data, finding_data, suppressed_data, workload_data
 from berth.report.terminal import PLAIN, Paint, display_width
-from berth.report.text import render_unchecked
+from berth.report.text import count_suppressed, render_unchecked
 from berth.rules.explanation import Explanation
 from berth.rules.no_node import NODE_TOPICS
 
@@ -48,6 +48,8 @@ def render_explanation(explanation: Explanation, paint: Paint = PLAIN) -> str:
         for each in explanation.findings
     )
     tail = render_findings(findings, paint) + render_unchecked(explanation.unchecked, paint)
+    if explanation.suppressed:
+        tail += paint(f"Findings: {count_suppressed(explanation.suppressed)}", "dim")
     return "\n".join([*blocks, tail]).rstrip("\n") + "\n"
 
 
@@ -85,6 +87,7 @@ def render_explanation_json(explanation: Explanation, all_nodes: bool = False) -
             ],
             "cures": [{"edits": each.edits, "nodeCount": each.node_count} for each in explanation.changes],
             "findings": [finding_data(each) for each in explanation.findings],
+            "suppressed": [suppressed_data(each) for each in explanation.suppressed],
             "unchecked": list(explanation.unchecked),
             "errors": [error_data(each) for each in explanation.errors],
         }
@@ -131,7 +134,7 @@ def _groups(explanation: Explanation) -> Iterator[_Row]:
 def _changes(explanation: Explanation) -> Iterator[_Row]:
     for number, each in enumerate(explanation.changes, 1):
         yield (f"{number}.", "bold"), (f"for {each.opens}:", "")
-        yield from ((("", ""), (f"  {edit}", "")) for edit in each.edits)
+        yield from ((("", ""), (f"  {step}", "")) for edit in each.edits for step in fix_steps(edit))
 
 
 def _origin(location: Location | None, added_by: str) -> str:

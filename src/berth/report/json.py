@@ -10,7 +10,7 @@ import msgspec
 from berth.model.errors import InputError
 from berth.model.findings import Finding
 from berth.model.origin import Location
-from berth.rules.results import Report, WorkloadResult, internals
+from berth.rules.results import Report, Suppressed, WorkloadResult, internals
 
 SCHEMA = 1
 MOST_NODES = 20
@@ -23,7 +23,7 @@ def render_json(report: Report, all_nodes: bool = False) -> str:
             "kubeVersion": report.kube_version,
             "workloads": [workload_data(each, all_nodes) for each in report.workloads],
             "findings": [finding_data(each) for each in report.findings],
-            "suppressed": [{**finding_data(each.finding), "by": each.by} for each in report.suppressed],
+            "suppressed": [suppressed_data(each) for each in report.suppressed],
             "unchecked": list(report.unchecked),
             "errors": [error_data(each) for each in report.errors],
         }
@@ -71,6 +71,10 @@ def finding_data(finding: Finding) -> dict[str, Any]:
         "notes": list(finding.notes),
         "fix": finding.fix or None,
     }
+
+
+def suppressed_data(suppressed: Suppressed) -> dict[str, Any]:
+    return {**finding_data(suppressed.finding), "by": suppressed.by}
 
 
 def error_data(error: InputError) -> dict[str, Any]:

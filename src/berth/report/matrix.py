@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from berth.model.findings import FAILED_VERDICTS, Finding
 from berth.model.wording import count, listing
 from berth.report.diagnostics import render_findings
-from berth.report.json import SCHEMA, dump, error_data, finding_data
+from berth.report.json import SCHEMA, dump, error_data, finding_data, suppressed_data
 from berth.report.terminal import PLAIN, Paint, display_width, inert
-from berth.report.text import render_unchecked
+from berth.report.text import count_suppressed, render_unchecked
 from berth.rules.marks import on_version
 from berth.rules.matrix import Matrix, Row, spans
 
@@ -83,7 +83,7 @@ def render_text(matrix: Matrix, paint: Paint = PLAIN) -> str:
         "".join(render_findings([each], paint) for each in (*layout.diagnostics, *matrix.findings))
         + render_unchecked(matrix.unchecked, paint)
         + f"{table}\n"
-        + paint(_summary(matrix), ("good", "error", "error")[matrix.exit_code()])
+        + paint(summary(matrix), ("good", "error", "error")[matrix.exit_code()])
         + "\n"
     )
 
@@ -99,7 +99,7 @@ def render_markdown(matrix: Matrix) -> str:
     unchecked = [*matrix.unchecked, *map(str, matrix.errors)]
     parts = [
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        _summary(matrix) + ".",
+        summary(matrix) + ".",
         "\n".join(f"- {_escaped(each)}" for each in causes),
         "Not checked:\n\n" + "\n".join(f"- {_escaped(each)}" for each in unchecked) if unchecked else "",
     ]
@@ -134,13 +134,14 @@ def render_json(matrix: Matrix) -> str:
             "distributions": list(matrix.distributions),
             "workloads": workloads,
             "findings": [finding_data(each) for each in matrix.findings],
+            "suppressed": [suppressed_data(each) for each in matrix.suppressed],
             "unchecked": list(matrix.unchecked),
             "errors": [error_data(each) for each in matrix.errors],
         }
     )
 
 
-def _summary(matrix: Matrix) -> str:
+def summary(matrix: Matrix) -> str:
     seen = [{cell.verdict for cell in row.cells.values()} for row in matrix.rows]
     failing = sum(not each.isdisjoint(FAILED_VERDICTS) for each in seen)
     fitting = seen.count({"fits"})
@@ -152,7 +153,8 @@ def _summary(matrix: Matrix) -> str:
         f"{count(len(matrix.errors), 'input')} unreadable" if matrix.errors else "",
     ]
     where = f"{listing(matrix.distributions, 9)}, Kubernetes {spans(matrix.versions, matrix.versions)}"
-    return f"{count(len(seen), 'workload')} on {where}: {', '.join(filter(None, parts))}"
+    aside = f"; {count_suppressed(matrix.suppressed)}" if matrix.suppressed else ""
+    return f"{count(len(seen), 'workload')} on {where}: {', '.join(filter(None, parts))}{aside}"
 
 
 def _style(cell: str) -> str:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from berth.model.findings import SEVERITIES, VERDICTS, Finding
+from berth.model.findings import FAILED_VERDICTS, SEVERITIES, Finding
 from berth.model.wording import count
 from berth.report.diagnostics import render_findings
 from berth.report.terminal import PLAIN, Paint
-from berth.rules.results import Report
+from berth.rules.results import Report, Suppressed
 
 _MEANS = {"baseline": "the baseline", "annotation": "annotation", "variables": "the variables", "flag": "--ignore"}
 
@@ -36,13 +36,13 @@ def summary(report: Report) -> str:
     verdicts = Counter[str](each.verdict for each in report.workloads)
     tally = [
         count(verdicts[name], name, "fit" if name == "fits" else name)
-        for name in sorted(reversed(VERDICTS), key=lambda name: name == "unknown")
+        for name in ("fits", *reversed(FAILED_VERDICTS), "unknown")
         if verdicts[name]
     ]
     parts = [
         ", ".join(tally),
         count_remaining(report),
-        count_suppressed(report),
+        count_suppressed(report.suppressed),
         f"{count(len(report.errors), 'input')} unreadable" if report.errors else "",
     ]
     subject = f"{count(len(report.workloads), 'workload')} on {report.cluster}, Kubernetes {report.kube_version}"
@@ -53,8 +53,8 @@ def count_remaining(report: Report) -> str:
     return "no new findings" if report.suppressed and not report.findings else count_findings(report.findings)
 
 
-def count_suppressed(report: Report) -> str:
-    means = Counter[str](each.by for each in report.suppressed)
+def count_suppressed(suppressed: Iterable[Suppressed]) -> str:
+    means = Counter[str](each.by for each in suppressed)
     parts = [f"{means[name]:,} by {words}" for name, words in _MEANS.items() if means[name]]
     if len(parts) == 1:
         return parts[0].replace(" by ", " suppressed by ")

@@ -8,14 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import Finding
+from berth.model.findings import Finding, fails
 from berth.model.labels import describe_selector
 from berth.model.origin import Location, Origin
 from berth.model.pod import Pod
 from berth.model.quantity import PODS, format_quantity
 from berth.rules.cures import cure
 from berth.rules.nearest import NodeGroup, nearest_groups
-from berth.rules.results import WorkloadResult
+from berth.rules.results import Suppressed, WorkloadResult
 from berth.scheduling.constraint import Constraint
 from berth.scheduling.nodes import NodeIndex
 from berth.scheduling.placement import Judgement
@@ -70,9 +70,10 @@ class Explanation(Struct, frozen=True, kw_only=True):
     findings: Sequence[Finding]
     unchecked: Sequence[str]
     errors: Sequence[InputError]
+    suppressed: Sequence[Suppressed] = ()  # not among `findings`
 
     def exit_code(self) -> int:
-        return 2 if self.errors else int(any(each.severity == "error" for each in self.findings))
+        return 2 if self.errors else int(any(fails(each.severity, "error") for each in self.findings))
 
 
 def settings(pod: Pod) -> Iterator[Setting]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from berth.model.errors import InputError
 from berth.model.findings import Finding, Severity, Verdict, fails
 from berth.model.origin import Location
+from berth.rules.results import Suppressed
 
 
 class Cell(Struct, frozen=True):
@@ -38,6 +39,7 @@ class Matrix(Struct, frozen=True, kw_only=True):
     findings: Sequence[Finding]  # about values and variables, so in no cell
     unchecked: Sequence[str]
     errors: Sequence[InputError] = ()
+    suppressed: Sequence[Suppressed] = ()  # each once, however many cells had it
 
     def exit_code(self, fail_on: Severity = "error") -> int:
         in_cells = (each for row in self.rows for cell in row.cells.values() for each in cell.findings)

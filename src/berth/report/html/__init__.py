@@ -46,7 +46,7 @@ def render_html(report: Report) -> str:
     page = {
         "command": "check",
         "headline": headline,
-        "facts": [each for each in (*facts, count_suppressed(report)) if each and report.cluster],
+        "facts": [each for each in (*facts, count_suppressed(report.suppressed)) if each and report.cluster],
         "steps": [],
         "classes": [[name, name] for name in VERDICTS],
         "rows": [{**_row(each, grid), "class": each.verdict} for each in results],
