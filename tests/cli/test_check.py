@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import obj, run, write
 
 
@@ -12,3 +14,22 @@ def test_allow_empty_excuses_no_missing_or_broken_input(tmp_path):
     assert run("check", "--allow-empty").exit_code == 2
     assert run("check", "--allow-empty", tmp_path / "absent").exit_code == 2
     assert run("check", "--allow-empty", write(tmp_path / "a.yaml", "kind: [")).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "pointer"),
+    [
+        (["check", "deploy/web"], "berth explain deploy/web"),
+        (["check", "https://example.invalid/a.yaml"], "| berth check -"),
+        (["inject", "my app.yaml"], "berth inject < 'my app.yaml'"),
+        (["check", "-A"], "every namespace"),
+        (["plan", "-R", "."], "all below it"),
+    ],
+)
+def test_the_wrong_kind_of_input_gets_a_pointer(arguments, pointer):
+    result = run(*arguments)
+    assert (result.exit_code, pointer in result.stderr) == (2, True)
+
+
+def test_a_missing_file_is_not_taken_for_a_workload():
+    assert "explain" not in run("check", "deploy/web.yaml").stderr

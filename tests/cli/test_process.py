@@ -77,3 +77,32 @@ def test_the_shell_can_complete_commands_rules_and_choices(words, offered):
         subprocess.run([SCRIPTS / "berth"], env=environment, capture_output=True, text=True).stdout
         == f"plain,{offered}\n"
     )
+
+
+def in_shell(script):
+    environment = {**os.environ, "PATH": f"{SCRIPTS}:{os.defpath}", "PYTHONUNBUFFERED": "1"}
+    return subprocess.run(["sh", "-c", script], env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("berth check - <&-", "<stdin>: cannot read it: it is closed"),
+        ("berth inject <&-", "<stdin>: cannot read it: it is closed"),
+        (f"berth check {DEMO} >&-", "cannot write to standard output: it is closed"),
+        (f"berth check {DEMO} 2>&-", None),
+        ("berth check absent 2>/dev/full", None),
+        ("berth check --nonsense 2>/dev/full", None),
+        ("berth --help >/dev/full", "cannot write to standard output: no space left on device"),
+    ],
+)
+def test_a_closed_or_full_stream_exits_2(script, said):
+    done = in_shell(script)
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", f"error: {said}\n" if said else "")
+
+
+def test_output_that_is_cut_short_does_not_pass(tmp_path):
+    path = write(tmp_path / "a.yaml", *(pod(f"app-{n}") for n in range(400)))
+    done = in_shell(f"ulimit -f 10; berth check {path} --format json > {tmp_path}/out")
+    assert (done.returncode, "file too large" in done.stderr) == (2, True)
+    assert in_shell(f"(berth check {path} --format json; echo $? >&2) | head -1").stderr == "141\n"

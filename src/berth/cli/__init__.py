@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -12,13 +11,25 @@ import click
 
 from berth import __version__
 from berth.cli.output import print_error
+from berth.cli.streams import guarded_streams
 from berth.model.errors import InputError
 
 # In the order that help lists them. Each is imported only when it is run.
 COMMANDS = ("check", "explain", "plan", "fix", "render", "inject", "snapshot", "rules")
 
+# kubectl's flags that berth has no need of.
+_HABITS = {
+    **dict.fromkeys(("-A", "--all-namespaces"), "leave it out: berth reads every namespace"),
+    **dict.fromkeys(("-R", "--recursive"), "leave it out: berth searches a folder and all below it"),
+    **dict.fromkeys(("-k", "--kustomize", "--filename"), "leave it out, and give the file or folder as a PATH"),
+}
+
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with guarded_streams():
+            return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -32,14 +43,15 @@ class _Commands(click.Group):
         except InputError as error:
             print_error(error)
             ctx.exit(2)
+        except click.NoSuchOption as error:
+            if error.option_name not in _HABITS:
+                raise
+            print_error(InputError(f"there is no option {error.option_name}", hint=_HABITS[error.option_name]))
+            ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
         except MemoryError:
             pass  # leaving the handler frees what the traceback holds
-        except BrokenPipeError:
-            # The reader has gone, as `head` does. Python would try the pipe again on its way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(141)
         print_error(
             InputError("there is not enough memory for this input", hint="a JSON dump or a snapshot takes the least")
         )

@@ -8,15 +8,17 @@ from typing import Any
 import click
 
 from berth.api.check import check
-from berth.cli.options import FILE, cluster_options, output_option, path_options
-from berth.cli.output import emit, print_error, progress_line, result_paint
+from berth.cli.destinations import check_destinations, choose_format, refuse_folder
+from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
+from berth.cli.output import emit, print_error, progress_line, result_paint, say
+from berth.inputs.source import as_argument
 from berth.model.errors import InputError
 from berth.model.findings import SEVERITIES, Severity
 from berth.model.wording import count, listing
 from berth.report.formats import CI_FORMATS, FORMATS, failed_report, render_report
-from berth.report.terminal import inert
+from berth.report.text import summary
 
-_NOT_FOR_MATRIX = ("ignore", "baseline", "write_baseline", "allow_empty")
+_NOT_FOR_MATRIX = ("baseline", "write_baseline", "allow_empty")
 
 
 def _formats_and_files(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -31,7 +33,7 @@ def _formats_and_files(_: click.Context, __: click.Parameter, values: tuple[str,
 @cluster_options
 @path_options
 @click.option("--matrix", is_flag=True, help="One table of workloads against versions and distributions.")
-@click.option("--format", "format_", type=click.Choice(FORMATS), default="text", show_default=True)
+@format_option(FORMATS)
 @output_option()
 @click.option(
     "--also", multiple=True, metavar="FORMAT=FILE", callback=_formats_and_files, help="Write another format as well."
@@ -51,7 +53,7 @@ def _formats_and_files(_: click.Context, __: click.Parameter, values: tuple[str,
 def command(
     paths: tuple[str, ...],
     matrix: bool,
-    format_: str,
+    format_: str | None,
     output: str | None,
     also: list[tuple[str, str]],
     all_nodes: bool,
@@ -63,6 +65,8 @@ def command(
     PATH is a manifest, a folder, a Helm chart, a kustomization, or - for standard input. With no PATH, the
     cluster's own workloads are checked. With no cluster, a built-in reference cluster stands in.
     """
+    check_destinations([output, *(file for _, file in also)], paths, options)
+    refuse_folder(options["write_baseline"])
     if matrix:
         from berth.cli.matrix import run_matrix
 
@@ -70,6 +74,7 @@ def command(
         if unsupported := [f"--{name.replace('_', '-')}" for name, value in given.items() if value]:
             raise click.UsageError(f"--matrix does not take {listing(unsupported, last='or')}")
         sys.exit(run_matrix(paths, options, format_, output, fail_on))
+    format_ = choose_format(format_, output, FORMATS)
     outputs = [(format_, output), *also]
     try:
         with progress_line() as progress:
@@ -83,7 +88,9 @@ def command(
             print_error(each)
     for name, file in outputs:
         emit(render_report(report, name, paint=result_paint(file), all_nodes=all_nodes, fail_on=fail_on), file)
+    if output not in (None, "-") and report.cluster:
+        say(summary(report))
     if (saved := options["write_baseline"]) and not report.errors:
         findings = count(sum(each.by == "baseline" for each in report.suppressed), "finding")
-        click.echo(inert(f"Saved {findings}. From now on, give --baseline {saved}"), err=True)
+        say(f"Saved {findings}. From now on, give --baseline {as_argument(saved)}")
     sys.exit(report.exit_code(fail_on))

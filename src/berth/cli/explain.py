@@ -8,9 +8,12 @@ from typing import Any
 import click
 
 from berth.api.explain import explain
-from berth.cli.options import FILE, cluster_options, output_option, path_options
+from berth.cli.destinations import check_destinations, choose_format
+from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
 from berth.cli.output import emit, print_error, progress_line, result_paint
 from berth.report.explain import render_explanation, render_explanation_json
+
+_FORMATS = ("text", "json")
 
 
 @click.command("explain", short_help="One workload in full: why each node is in or out.")
@@ -18,17 +21,19 @@ from berth.report.explain import render_explanation, render_explanation_json
 @click.argument("paths", nargs=-1, type=FILE, metavar="[PATH]...")
 @cluster_options
 @path_options
-@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@format_option(_FORMATS)
 @output_option()
 @click.option("--all-nodes", is_flag=True, help="List every node in JSON, not the first 20 of each group.")
 def command(
-    workload: str, paths: tuple[str, ...], format_: str, output: str | None, all_nodes: bool, **options: Any
+    workload: str, paths: tuple[str, ...], format_: str | None, output: str | None, all_nodes: bool, **options: Any
 ) -> None:
     """One workload in full: each constraint and its origin, and why each group of nodes is in or out.
 
     KIND/NAME is as for kubectl: deploy/web, ds/calico-node, pod/web-7d9f-x2k4q. It is sought in the PATHs, then in
     the cluster.
     """
+    check_destinations([output], paths, options)
+    format_ = choose_format(format_, output, _FORMATS)
     with progress_line() as progress:
         found = explain(workload, paths, progress=progress, **options)
     for error in found.errors:

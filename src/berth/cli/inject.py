@@ -9,13 +9,14 @@ import click
 from berth.api.inject import inject
 from berth.cli.options import namespace_option, vars_option
 from berth.cli.output import emit, paint_for
-from berth.inputs.source import STDIN, read_bytes
+from berth.inputs.source import STDIN, as_argument, read_bytes
 from berth.model.errors import InputError
 from berth.model.findings import Severity, fails
 from berth.report.diagnostics import render_findings
 
 
 @click.command("inject", short_help="Apply the variables' placement to a stream of manifests.")
+@click.argument("paths", nargs=-1, metavar="< MANIFESTS")  # only to be refused, with a pointer
 @vars_option
 @namespace_option
 @click.option(
@@ -24,7 +25,7 @@ from berth.report.diagnostics import render_findings
     default="error",
     help="With warning, exit 1 for a rule that matched nothing, too.",
 )
-def command(vars: str | None, namespace: str | None, fail_on: Severity) -> None:
+def command(paths: tuple[str, ...], vars: str | None, namespace: str | None, fail_on: Severity) -> None:
     """Apply the `workloads:` rules of berth.yaml to manifests, standard input to standard output.
 
     Affinity is narrowed, never widened. A workload that conflicts with a rule is left as it is, and the exit status
@@ -32,8 +33,10 @@ def command(vars: str | None, namespace: str | None, fail_on: Severity) -> None:
     """
     if vars == STDIN:
         raise InputError("standard input holds the manifests, so --vars needs a file")
-    if sys.stdin.isatty():
-        raise InputError("it reads manifests from standard input", hint="write: berth inject < manifests.yaml")
+    file = next((each for each in paths if each != STDIN), None)
+    if file is not None or (sys.stdin and sys.stdin.isatty()):
+        hint = f"write: berth inject < {as_argument(file or 'manifests.yaml')}"
+        raise InputError("it reads manifests from standard input", hint=hint)
     result = inject(read_bytes(STDIN), vars=vars, namespace=namespace or "default")
     emit(result.data)
     print(render_findings(result.findings, paint_for(sys.stderr)), end="", file=sys.stderr)

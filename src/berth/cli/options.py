@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -35,6 +35,10 @@ def output_option(
     help: str = "Write to this file instead of standard output.", required: bool = False
 ) -> Callable[[_Command], _Command]:
     return click.option("-o", "--output", type=FILE, required=required, callback=_refuse_format_names, help=help)
+
+
+def format_option(formats: Sequence[str]) -> Callable[[_Command], _Command]:
+    return click.option("--format", "format_", type=click.Choice(formats), help="[default: by -o's suffix, else text]")
 
 
 vars_option = click.option(

@@ -32,16 +32,12 @@ def emit(result: str | bytes, output: str | None = None) -> None:
         from berth.files import write_atomically
 
         write_atomically({Path(output): data})
-        return
-    try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        # What is still in the buffer would fail again as Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise InputError(f"cannot write to standard output: {(error.strerror or str(error)).lower()}") from None
+    else:
+        sys.stdout.buffer.write(data)  # `streams` sees to it that all is written
+
+
+def say(line: str) -> None:
+    print(inert(line), file=sys.stderr)
 
 
 def print_error(error: InputError) -> None:

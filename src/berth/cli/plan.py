@@ -8,9 +8,12 @@ from typing import Any
 import click
 
 from berth.api.plan import plan
-from berth.cli.options import FILE, cluster_options, output_option, path_options
+from berth.cli.destinations import check_destinations, choose_format
+from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
 from berth.cli.output import emit, print_error, progress_line, result_paint
 from berth.report.plan import render_plan, render_plan_json
+
+_FORMATS = ("text", "json", "html")
 
 
 @click.command("plan", short_help="What would a change to the cluster do to the workloads?")
@@ -24,10 +27,10 @@ from berth.report.plan import render_plan, render_plan_json
 @click.option("--to-inventory", type=FILE, metavar="PATH", help="Switch to this Kubespray inventory.")
 @cluster_options
 @path_options
-@click.option("--format", "format_", type=click.Choice(["text", "json", "html"]), default="text", show_default=True)
+@format_option(_FORMATS)
 @output_option()
 @click.option("--all-nodes", is_flag=True, help="List every gained and lost node in JSON, not the first 20.")
-def command(paths: tuple[str, ...], format_: str, output: str | None, all_nodes: bool, **options: Any) -> None:
+def command(paths: tuple[str, ...], format_: str | None, output: str | None, all_nodes: bool, **options: Any) -> None:
     """What would a change to the cluster do to the workloads?
 
     Judges the PATHs and the cluster's own workloads before and after, and shows what differs. Changes combine.
@@ -35,6 +38,8 @@ def command(paths: tuple[str, ...], format_: str, output: str | None, all_nodes:
 
     Exits 1 if a verdict gets worse, or the evicted pods cannot all be placed.
     """
+    check_destinations([output], paths, options)
+    format_ = choose_format(format_, output, _FORMATS)
     with progress_line() as progress:
         result = plan(paths, progress=progress, **options)
     for error in result.errors:

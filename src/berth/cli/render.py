@@ -9,14 +9,11 @@ from typing import Any
 import click
 
 from berth.api.render import TARGETS, render
+from berth.cli.destinations import check_destinations, names_folder
 from berth.cli.options import kubespray_version_option, output_option, vars_option
-from berth.cli.output import emit, paint_for
+from berth.cli.output import emit, paint_for, say
 from berth.inputs.source import STDIN
-from berth.inputs.variables import DEFAULT_FILE
-from berth.model.errors import InputError
-from berth.model.origin import Location
 from berth.report.diagnostics import render_findings
-from berth.report.terminal import inert
 
 
 @click.command("render", short_help="Turn variables into configuration.")
@@ -43,11 +40,13 @@ def command(target: str, output: str | None, **options: Any) -> None:
     said = []
     if output is None or output == STDIN:
         emit(rendered.text)
-    elif os.path.realpath(output) == os.path.realpath(options["vars"] or DEFAULT_FILE):
-        raise InputError("it holds the variables, which would be lost", Location(output), "write to another file")
     else:
+        if target != "admission":
+            if names_folder(output):
+                output = os.path.join(output, next(iter(rendered.files)))
+            check_destinations([output], (), options)
         said = [f"wrote {path}" for path in rendered.write(output)]
     said += [f"note: {note}" for note in rendered.notes]
     print(render_findings(rendered.findings, paint_for(sys.stderr)), end="", file=sys.stderr)
     for line in said:
-        print(inert(line), file=sys.stderr)
+        say(line)

@@ -11,6 +11,8 @@ from berth.model.errors import InputError
 from berth.model.findings import RULES
 from berth.model.wording import nearest
 
+_FOOTNOTE = "Severity varies for no-node and ineffective-setting: less where it may be meant, or does no harm yet."
+
 
 def _complete(context: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
     return [name for name in RULES if name.startswith(incomplete)]
@@ -27,7 +29,7 @@ def command(name: str | None) -> None:
             f"{paint(key.ljust(width), 'bold')}  {paint(rule.severity.ljust(7), rule.severity)}  {rule.summary}\n"
             for key, rule in RULES.items()
         )
-        emit("".join(rows) + "\nFor examples and cures: berth rules NAME\n")
+        emit("".join(rows) + f"\n{_FOOTNOTE}\nFor examples and cures: berth rules NAME\n")
     elif name in RULES:
         emit(files("berth.rules").joinpath("pages", f"{name}.md").read_text(encoding="utf-8"))
     else:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import click
 
+from berth.cli.destinations import check_destinations
 from berth.cli.options import kubeconfig_options, output_option
-from berth.cli.output import emit, progress_line
+from berth.cli.output import emit, progress_line, say
 from berth.model.wording import count
-from berth.report.terminal import inert
 
 
 @click.command("snapshot", short_help="Save what berth needs of a running cluster.")
@@ -21,6 +21,7 @@ def command(output: str, kubeconfig: str | None, context: str | None) -> None:
     """
     from berth.api.snapshot import snapshot  # listing the commands must not load an HTTP client
 
+    check_destinations([output], (), {"kubeconfig": kubeconfig})
     with progress_line() as progress:
         taken = snapshot(None if output == "-" else output, kubeconfig=kubeconfig, context=context, progress=progress)
     if output == "-":
@@ -29,4 +30,4 @@ def command(output: str, kubeconfig: str | None, context: str | None) -> None:
     saved = "Saved" if output == "-" else f"Saved {output}"
     summary = f"{saved}: {', '.join([f'Kubernetes {taken.kube_version}', *counted])}"
     for line in (summary, *(f"not read: {each}" for each in taken.unchecked)):
-        click.echo(inert(line), err=True)
+        say(line)
