@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from berth.model.origin import Text
 from berth.model.taints import Toleration
+from berth.model.wording import nearest
 
 POD_NODE_SELECTOR = "PodNodeSelector"
 POD_TOLERATION_RESTRICTION = "PodTolerationRestriction"
@@ -34,6 +35,11 @@ NAMESPACE_ANNOTATIONS = {
     DEFAULT_TOLERATIONS_ANNOTATION: POD_TOLERATION_RESTRICTION,
     TOLERATIONS_WHITELIST_ANNOTATION: POD_TOLERATION_RESTRICTION,
 }
+
+
+def meant_plugin(name: str) -> str | None:
+    """The plugin that this name is a slip for. A name unlike any may be that of a plugin newer than berth."""
+    return None if name in KNOWN_PLUGINS else nearest(name, KNOWN_PLUGINS, 0.85)
 
 
 class AdmissionSetup(Struct, frozen=True):

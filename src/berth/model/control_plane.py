@@ -6,6 +6,8 @@ from berth.model.labels import ROLE_LABELS, Requirement
 from berth.model.pod import NodeAffinity, NodeSelectorTerm
 from berth.model.taints import NO_SCHEDULE, Toleration
 
+RUN_ON_MASTER, RUN_ON_CONTROL_PLANE = "runOnMaster", "runOnControlPlane"
+
 # Which role label a node has, and whether its value is "" or "true", depends on version and distribution.
 # A nodeSelector can say neither "or" nor "any value", so only affinity works everywhere.
 CONTROL_PLANE_AFFINITY = NodeAffinity(tuple(NodeSelectorTerm((Requirement(key, "Exists"),)) for key in ROLE_LABELS))

@@ -18,6 +18,8 @@ NEEDS_CONFIGURATION = "kube_apiserver_admission_plugins_needs_configuration"
 DEFAULT_NODE_SELECTOR = "kube_apiserver_admission_plugins_podnodeselector_default_node_selector"
 ADMISSION_VARIABLES = (ENABLE_PLUGINS, DISABLE_PLUGINS, CONFIG_FILE, NEEDS_CONFIGURATION, DEFAULT_NODE_SELECTOR)
 
+KUBE_VERSION = "kube_version"
+KUBE_PROXY_SELECTOR = "kube_proxy_nodeselector"  # a label's key, to which Kubespray adds `: linux`
 # Pasted as they are on the line under `nodeSelector:`.
 STRING_SELECTOR_VARIABLES = (
     "coredns_deployment_nodeselector",

@@ -11,6 +11,7 @@ from berth.model.node import Node
 from berth.model.origin import NOWHERE, Origin, Route
 from berth.model.pod import NodeAffinity
 from berth.model.taints import Toleration
+from berth.model.version import KubeVersion
 
 
 class DeclaredSelector(Struct, frozen=True):
@@ -67,6 +68,7 @@ class Variables(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()  # about the variables themselves
     other_plugins: tuple[str, ...] = ()  # admission plugins that a Kubespray file enables
     disabled_plugins: tuple[str, ...] = ()
+    kube_version: KubeVersion | None = None  # that a Kubespray file sets
 
     @property
     def plugins(self) -> tuple[str, ...]:

@@ -149,3 +149,20 @@ def test_variables_under_a_misspelt_group_are_reported(predict, told):
     cluster = predict(files={f"group_vars/{name}.yml": "node_labels: {a: b}" for name in ("k8s-cluster", "staging")})
     assert told(cluster).startswith("error group_vars/k8s-cluster.yml:1 `node_labels` applies to no host")
     assert len(cluster.findings) == 1
+
+
+def test_groups_that_give_no_cluster_are_said_to_be_judged_as_if_put_right(predict, told):
+    cluster = predict(hosts="[kube-master]\ncp\n[kube-node]\nw")
+    assert sorted(each.name for each in cluster.nodes) == ["cp", "w"]
+    assert "sets up no node" not in told(cluster)
+    assert "builds no cluster; all else is judged as if that were put right" in told(cluster)
+    assert cluster.title.endswith("would build from hosts.ini if its groups were put right")
+
+
+@pytest.mark.parametrize(
+    "text", ["node_labels: !vault x", "node_labels: {a: !vault x}", "$ANSIBLE_VAULT;1.1;AES256\n00"]
+)
+def test_a_doubt_about_node_labels_does_not_name_the_architecture(predict, text):
+    cluster = predict(gpu=text)
+    assert "architecture" not in node(cluster, "gpu1").template.why
+    assert "architecture" in node(cluster, "cp").template.why

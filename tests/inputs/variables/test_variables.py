@@ -182,3 +182,24 @@ def test_the_examples_in_the_manual_are_read_without_a_finding(load):
     own, flat = map(load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
     assert own.default_node_selector == flat.default_node_selector
     assert not own.findings + flat.findings
+
+
+@pytest.mark.parametrize("variable", [ENABLE_PLUGINS, DISABLE_PLUGINS])
+def test_a_slip_for_any_plugin_is_refused_and_a_newer_plugin_passes(load, variable):
+    with pytest.raises(InputError, match="no admission plugin 'AlwaysPullImage'"):
+        load(f"{variable}: [AlwaysPullImage]")
+    assert not load(f"{variable}: [PodSecurity, SomethingNew]").findings
+
+
+def test_kube_version_is_read(load):
+    variables = load("kube_version: v1.29.5")
+    assert (str(variables.kube_version), variables.findings) == ("1.29", ())
+
+
+@pytest.mark.parametrize("value", ["1.30", "'{{ wanted }}'", "latest", "!vault x"])
+def test_a_kube_version_that_cannot_be_read_is_a_warning(load, value):
+    variables = load(f"kube_version: {value}")
+    assert (variables.kube_version, [each.message for each in variables.findings]) == (
+        None,
+        ["`kube_version` is not used"],
+    )

@@ -25,6 +25,7 @@ class Unsafe(str):
     __slots__ = ()
 
 
+VAULT_HEADER = "$ANSIBLE_VAULT;"  # starts a wholly encrypted file
 VAULTED = Unknown("is encrypted with Ansible Vault")
 
 _TYPED = {CORE_TAG + name for name in ("bool", "int", "float", "null", "timestamp")}

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from berth.inputs.ansible.inventory import Definition, Layer, Span
+from berth.inputs.ansible.inventory import Definition, Layer
 from berth.inputs.ansible.vars_files import read_layer
 from berth.inputs.source import Source
+from berth.inputs.span import Span
 from berth.model.errors import InputError
 from berth.model.origin import Origin
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from berth.inputs.ansible.inventory import UNGROUPED, Definition, Inventory, Span
+from berth.inputs.ansible.inventory import UNGROUPED, Definition, Inventory
 from berth.inputs.ansible.literals import python_literal
 from berth.inputs.ansible.ranges import expand_hosts
 from berth.inputs.source import Source
+from berth.inputs.span import Span
 from berth.model.errors import InputError
 from berth.model.origin import Origin
 

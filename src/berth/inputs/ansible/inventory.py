@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from berth.inputs.source import Source
 from berth.model.errors import InputError
 from berth.model.origin import NOWHERE, Location, Origin, Route
 
@@ -16,17 +15,6 @@ MAX_HOSTS = 50_000
 MAX_GROUPS = 20_000
 MAX_ANCESTORS = 500  # the groups that one host or group is in
 MAX_ENTRIES = 1_000_000  # hosts named and variables set on them, with each range written out
-
-
-class Span(Struct, frozen=True):
-    """A stretch of text that has no parts of its own, so every route into it ends there."""
-
-    source: Source
-    start: int
-    end: int
-
-    def locate(self, route: Route) -> Location:
-        return self.source.locate(self.start, self.end)
 
 
 class WholeFile(Struct, frozen=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
-from berth.inputs.ansible.dialect import ANSIBLE
+from berth.inputs.ansible.dialect import ANSIBLE, VAULT_HEADER
 from berth.inputs.ansible.ini import read_ini
 from berth.inputs.ansible.inventory import Inventory
 from berth.inputs.ansible.yaml_groups import read_yaml_groups
@@ -15,7 +15,6 @@ from berth.model.errors import InputError
 from berth.model.origin import Location
 
 YAML_EXTENSIONS = ("", ".yml", ".yaml", ".json")
-VAULT_HEADER = "$ANSIBLE_VAULT;"
 
 _NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins")
 _IGNORED_ENDINGS = ("~", ".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from berth.inputs.ansible.dialect import ANSIBLE
+from berth.inputs.ansible.dialect import ANSIBLE, VAULT_HEADER
 from berth.inputs.ansible.inventory import Layer
-from berth.inputs.ansible.sources import VAULT_HEADER, YAML_EXTENSIONS, names_in, walk
+from berth.inputs.ansible.sources import YAML_EXTENSIONS, names_in, walk
 from berth.inputs.ansible.yaml_groups import definitions
 from berth.inputs.documents import read_document
 from berth.inputs.source import Source

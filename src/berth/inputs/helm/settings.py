@@ -13,11 +13,12 @@ from berth.inputs.helm.release import Output, Release
 from berth.inputs.helm.values import SET_FLAG, with_value
 from berth.inputs.rendered import depth_in, descend, value_at
 from berth.inputs.yaml.syntax import follow
+from berth.model.control_plane import RUN_ON_CONTROL_PLANE, RUN_ON_MASTER
 from berth.model.findings import Finding, Mark
 from berth.model.origin import Origin, Route
 from berth.model.wording import listing
 
-FLAGS = OLD_FLAG, NEW_FLAG = "runOnMaster", "runOnControlPlane"
+FLAGS = RUN_ON_MASTER, RUN_ON_CONTROL_PLANE
 # How a key may end, whatever its case and number.
 _KINDS = re.compile(
     r"(nodeselector|toleration|affinity|topologyspreadconstraint|(?:priorityclass|runtimeclass|scheduler)name)s?$"
@@ -35,7 +36,7 @@ def review(releases: Sequence[Release], all_rendered: bool) -> tuple[list[Findin
     findings = [
         _deprecated(first, route)
         for route, value in descend(values.given)
-        if route[-1:] == (OLD_FLAG,) and is_on(value)
+        if route[-1:] == (RUN_ON_MASTER,) and is_on(value)
     ]
     if not (settings := list(_settings(values.given))):
         return findings, []
@@ -185,11 +186,13 @@ def _ineffective(release: Release, route: Route) -> Finding:
 
 def _deprecated(release: Release, route: Route) -> Finding:
     place = release.values.locate(route)
-    fix = f"set {NEW_FLAG} to true and {OLD_FLAG} to false, if the chart knows {NEW_FLAG}"
+    fix = f"set {RUN_ON_CONTROL_PLANE} to true and {RUN_ON_MASTER} to false, if the chart knows {RUN_ON_CONTROL_PLANE}"
     if place and not place.file.startswith(SET_FLAG):
         fix = release.fix_command
     mark = Mark(Origin(place), "kubeadm dropped the master label in 1.24")
-    return Finding("deprecated-setting", "warning", f"{_dotted(route)} is deprecated for {NEW_FLAG}", mark, fix=fix)
+    return Finding(
+        "deprecated-setting", "warning", f"{_dotted(route)} is deprecated for {RUN_ON_CONTROL_PLANE}", mark, fix=fix
+    )
 
 
 def _dotted(route: Route) -> str:

@@ -12,14 +12,13 @@ from berth.model.kubespray import (
     DEFAULT_NODE_SELECTOR,
     DISABLE_PLUGINS,
     ENABLE_PLUGINS,
+    KUBE_PROXY_SELECTOR,
     OLDEST_RELEASE,
     STRING_SELECTOR_VARIABLES,
     KubesprayRelease,
 )
 from berth.model.labels import CONTROL_PLANE, MASTER, OS
 from berth.model.taints import NO_EXECUTE, NO_SCHEDULE, Toleration
-
-KUBE_PROXY_SELECTOR = "kube_proxy_nodeselector"
 
 
 class Is(Struct, frozen=True):

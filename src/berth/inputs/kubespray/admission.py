@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from berth.inputs.kubespray.pasting import meant_labels, pasted
 from berth.inputs.kubespray.settings import SUPPLY, Setting, Settings, type_name
-from berth.model.admission import KNOWN_PLUGINS, POD_NODE_SELECTOR, AdmissionSetup
+from berth.model.admission import POD_NODE_SELECTOR, AdmissionSetup, meant_plugin
 from berth.model.findings import Mark
 from berth.model.kubespray import (
     ADMISSION_VARIABLES,
@@ -19,7 +19,7 @@ from berth.model.kubespray import (
 )
 from berth.model.labels import parse_selector
 from berth.model.origin import Origin, Text
-from berth.model.wording import listing, nearest
+from berth.model.wording import listing
 
 EXTRA_ARGS = "kube_kubeadm_apiserver_extra_args"
 
@@ -102,7 +102,7 @@ class _ApiServer:
                 related = (Mark(self.enabled[name], "enabled here"),)
                 fix = "remove it from one of the lists"
                 self.ineffective(origin, f"{name} is both enabled and disabled", _NO_START, fix, related=related)
-            elif name not in KNOWN_PLUGINS and (meant := nearest(name, KNOWN_PLUGINS, 0.85)):
+            elif meant := meant_plugin(name):
                 self.ineffective(origin, f"there is no admission plugin {name!r}", _NO_START, f"write {meant}")
         limits = "kube_apiserver_admission_event_rate_limits"
         if (at := self.enabled.get("EventRateLimit")) and not self._has_own_file():

@@ -23,7 +23,8 @@ _OLD_NAMES = {
 }
 
 
-def regroup(inventory: Inventory, release: KubesprayRelease, notes: Notes) -> None:
+def regroup(inventory: Inventory, release: KubesprayRelease, notes: Notes) -> bool:
+    """False if the playbook would build no cluster. The groups are then put right, so that the rest can be judged."""
     # One task does both, so a host that has a role by an old name alone does not join the cluster.
     mappings = [(group, CLUSTER) for group in _ROLES] if release.fills_k8s_cluster else [("k8s-cluster", CLUSTER)]
     for old, new in (*mappings, *_OLD_NAMES.items()):
@@ -31,6 +32,8 @@ def regroup(inventory: Inventory, release: KubesprayRelease, notes: Notes) -> No
             inventory.add_host(host, new)
 
     nodes = set(inventory.members(CLUSTER))
+    builds = not nodes.isdisjoint(inventory.members(CONTROL_PLANE_GROUP)) or not inventory.members(CONTROL_PLANE_GROUP)
+    outcome = "sets up no node there" if builds else "builds no cluster; all else is judged as if that were put right"
     for group in (*_OLD_NAMES, *_ROLES):
         left_out = [host for host in inventory.members(group) if host not in nodes]
         if not left_out or _OLD_NAMES.get(group, group) not in _ROLES or not inventory.groups[group].origin.document:
@@ -42,10 +45,10 @@ def regroup(inventory: Inventory, release: KubesprayRelease, notes: Notes) -> No
             )
         else:
             label, fix = f"Kubespray {release} does not add these hosts itself", f"make {group} a child of {CLUSTER}"
-        message = f"the group {CLUSTER} lacks {listing(left_out)}, so Kubespray sets up no node there"
+        message = f"the group {CLUSTER} lacks {listing(left_out)}, so Kubespray {outcome}"
         notes.ineffective(inventory.groups[group].origin, message, label, fix)
 
-    # Without a control plane there is nothing to predict, so go on as if that had been put right.
-    if nodes.isdisjoint(inventory.members(CONTROL_PLANE_GROUP)):
+    if not builds:
         for host in (host for group in _ROLES for host in inventory.members(group)):
             inventory.add_host(host, CLUSTER)
+    return builds

@@ -73,6 +73,7 @@ class _Draft:
         self.open: dict[str, LabelChoice] = {}
         self.whys: dict[str, None] = {}
         self.other_labels, self.unknown_taints = OtherLabels.NONE, False
+        self.labels_in_doubt = False
 
         override = settings["kube_override_hostname"]
         self.name = (scope.host if override.unknown else str(override.value or scope.host)).strip().lower()
@@ -90,7 +91,9 @@ class _Draft:
         if not choices and not self.whys:
             return None
         fix = "write the value plainly, or check with --cluster" if self.whys else f"add {ARCH} to `{NODE_LABELS}`"
-        why = ", or on ".join([*self.whys, *([] if arch else [_ARCHITECTURE])]) + f"; {fix}"
+        # An inventory could say the architecture only in `node_labels`, so a doubt about those covers it.
+        covered = arch or self.labels_in_doubt
+        why = ", or on ".join([*self.whys, *([] if covered else [_ARCHITECTURE])]) + f"; {fix}"
         return Template(why, choices, self.other_labels, unknown_taints=self.unknown_taints)
 
     def _doubt(self, setting: Setting) -> None:
@@ -153,7 +156,9 @@ class _Draft:
 
     def _node_labels(self) -> None:
         setting = self.settings[NODE_LABELS]
-        if file := self.settings.scope.encrypted_over(NODE_LABELS):
+        file = self.settings.scope.encrypted_over(NODE_LABELS)
+        self.labels_in_doubt = bool(file or setting.unknown)
+        if file:
             self.other_labels = OtherLabels.ASSUMED_NONE
             self.whys[f"`{NODE_LABELS}`, which the encrypted {file} may set"] = None
         if isinstance(setting.value, Unknown):

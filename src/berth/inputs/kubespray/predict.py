@@ -21,7 +21,7 @@ from berth.inputs.kubespray.workloads import predict_workloads
 from berth.model.admission import AdmissionSetup
 from berth.model.cluster import Cluster
 from berth.model.errors import InputError
-from berth.model.kubespray import ADMISSION_VARIABLES, NEWEST_RELEASE, KubesprayRelease
+from berth.model.kubespray import ADMISSION_VARIABLES, KUBE_VERSION, NEWEST_RELEASE, KubesprayRelease
 from berth.model.origin import Location, Origin
 from berth.model.taints import NO_SCHEDULE
 from berth.model.version import KubeVersion
@@ -40,7 +40,7 @@ def predict_cluster(
     """The cluster that `ansible-playbook -i inventory -e ... cluster.yml` would build. Raises InputError."""
     path, kubespray, notes = os.fspath(inventory), _release(release), Notes()
     hosts = _read(path, notes)
-    regroup(hosts, kubespray, notes)
+    builds = regroup(hosts, kubespray, notes)
     names = hosts.members(CLUSTER)
     if not hosts.members(CONTROL_PLANE_GROUP):
         if not hosts.dynamic:
@@ -66,13 +66,14 @@ def predict_cluster(
     default = admission.default_node_selector
     workloads = predict_workloads(control_plane[0], len(nodes), default.origin if default else Origin(WholeFile(path)))
     check_unread(control_plane, members)
+    how = f"builds from {path}" if builds else f"would build from {path} if its groups were put right"
     return Cluster(
         nodes,
         version,
         "kubeadm",
         admission,
         workloads=lambda: workloads,
-        title=f"the cluster that Kubespray {kubespray} builds from {path}",
+        title=f"the cluster that Kubespray {kubespray} {how}",
         findings=notes.findings,
         unchecked=notes.not_checked,
     )
@@ -152,7 +153,7 @@ def _variables(
 
 
 def _kube_version(settings: Settings, is_needed: bool) -> KubeVersion:
-    setting, release, notes = settings["kube_version"], settings.release, settings.notes
+    setting, release, notes = settings[KUBE_VERSION], settings.release, settings.notes
     if setting.unknown and is_needed:
         notes.unchecked(
             f"the Kubernetes version, taken for {release.default_kubernetes}: it hinges on {setting.unknown}"

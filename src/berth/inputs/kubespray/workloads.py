@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from berth.inputs.ansible.dialect import Unknown
 from berth.inputs.fields import Field, Reading
-from berth.inputs.kubespray.addons import ADDONS, APPENDED_IF_DEFINED, KUBE_PROXY_SELECTOR, NOT_PREDICTED, Addon, Is
+from berth.inputs.kubespray.addons import ADDONS, APPENDED_IF_DEFINED, NOT_PREDICTED, Addon, Is
 from berth.inputs.kubespray.pasting import meant_labels, pasted
 from berth.inputs.kubespray.settings import SUPPLY, Setting, Settings, type_name
 from berth.inputs.objects import placement
 from berth.inputs.objects.pods import with_affinity
 from berth.inputs.yaml.scalars import kubectl_key
-from berth.model.kubespray import STRING_SELECTOR_VARIABLES
+from berth.model.kubespray import KUBE_PROXY_SELECTOR, STRING_SELECTOR_VARIABLES
 from berth.model.labels import HOSTNAME, OS, Label, Requirement, Selector, key_problem
 from berth.model.origin import Origin
 from berth.model.pod import Container, Pod, PodAffinityTerm

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from berth.inputs.ansible.dialect import ANSIBLE, Unknown
 from berth.inputs.documents import read_document
 from berth.inputs.fields import Field
 from berth.inputs.source import Source
 from berth.inputs.variables.selector import read_selector
-from berth.model.admission import POD_NODE_SELECTOR
+from berth.model.admission import POD_NODE_SELECTOR, meant_plugin
+from berth.model.errors import InputError
 from berth.model.findings import Finding, Mark
 from berth.model.kubespray import (
     ADMISSION_VARIABLES,
     DEFAULT_NODE_SELECTOR,
     DISABLE_PLUGINS,
     ENABLE_PLUGINS,
+    KUBE_VERSION,
     NEEDS_CONFIGURATION,
 )
 from berth.model.variables import DeclaredSelector, Variables
+from berth.model.version import KubeVersion
 from berth.model.wording import nearest
 
 
@@ -24,7 +29,7 @@ def read_kubespray(source: Source) -> Variables:
     document = read_document(source, ANSIBLE)
     root = Field.root(document.data, document)
     _refuse_near_misses(root)
-    if not root.mapping().keys() & ADMISSION_VARIABLES:
+    if not root.mapping().keys() & {*ADMISSION_VARIABLES, KUBE_VERSION}:
         message = f"{source.name} sets no variable that berth reads"
         fix = f"set {DEFAULT_NODE_SELECTOR}; to check Kubespray's other variables, use --inventory"
         return Variables(findings=(Finding("ineffective-setting", "warning", message, Mark(root.origin), fix=fix),))
@@ -39,7 +44,22 @@ def read_kubespray(source: Source) -> Variables:
         if name in variables.plugins:
             root[DISABLE_PLUGINS].fault(f"it disables {name}, which this file also sets up", "remove one of the two")
     root.raise_faults()
-    return variables
+    return _with_version(variables, root[KUBE_VERSION])
+
+
+def _with_version(variables: Variables, field: Field) -> Variables:
+    """One that cannot be read is a warning, since the rest of the file holds without it."""
+    if not field.present:
+        return variables
+    label = "--vars takes only a string that is written out"
+    if isinstance(field.value, str) and "{" not in field.value:
+        try:
+            return replace(variables, kube_version=KubeVersion.parse(field.value))
+        except InputError as error:
+            label = error.message
+    message, fix = f"`{KUBE_VERSION}` is not used", "write all three numbers, or give --kube-version"
+    finding = Finding("ineffective-setting", "warning", message, Mark(field.origin, label), fix=fix)
+    return replace(variables, findings=(finding,))
 
 
 def _refuse_near_misses(root: Field) -> None:
@@ -66,6 +86,6 @@ def _plugins(field: Field) -> tuple[str, ...]:
     # Kubespray joins the items with commas, so one item may hold several names.
     names = tuple(name for item in _literal(field).texts() for name in item.split(","))
     for name in names:
-        if name != POD_NODE_SELECTOR and nearest(name, [POD_NODE_SELECTOR], cutoff=0.85):
-            field.fault(f"there is no admission plugin {name!r}", f"write `{POD_NODE_SELECTOR}`")
+        if meant := meant_plugin(name):
+            field.fault(f"there is no admission plugin {name!r}", f"write `{meant}`")
     return names

@@ -12,7 +12,12 @@ from berth.inputs.variables.node_groups import read_node_groups
 from berth.inputs.variables.placement import read_affinity, read_toleration
 from berth.inputs.variables.selector import read_selector
 from berth.inputs.variables.strict import check_keys, filled, one_of, record
-from berth.model.control_plane import CONTROL_PLANE_AFFINITY, CONTROL_PLANE_TOLERATIONS
+from berth.model.control_plane import (
+    CONTROL_PLANE_AFFINITY,
+    CONTROL_PLANE_TOLERATIONS,
+    RUN_ON_CONTROL_PLANE,
+    RUN_ON_MASTER,
+)
 from berth.model.findings import RULES, Finding, Mark
 from berth.model.labels import is_dns_label, is_dns_subdomain
 from berth.model.origin import Origin, Route
@@ -23,7 +28,7 @@ from berth.model.wording import listing
 VERSION = 1
 SECTIONS = ("version", "admission", "workloads", "nodeGroups", "customResources", "ignore")
 
-_RULE_KEYS = ("match", "nodeSelector", "tolerations", "affinity", "runOnControlPlane", "runOnMaster")
+RULE_KEYS = ("match", "nodeSelector", "tolerations", "affinity", RUN_ON_CONTROL_PLANE, RUN_ON_MASTER)
 _PATH_STEP = re.compile(r"[A-Za-z0-9_-]+|\*")
 
 
@@ -47,7 +52,7 @@ def read_native(document: Document) -> Variables:
         frozenset(one_of(item, RULES, "a rule") for item in root["ignore"].items()),
         (
             *(found for name, policy in namespaces.items() if (found := _shut_out(name, policy, default))),
-            *(_deprecated(rule["runOnMaster"]) for rule in rules if rule["runOnMaster"].present),
+            *(_deprecated(rule[RUN_ON_MASTER]) for rule in rules if rule[RUN_ON_MASTER].present),
         ),
     )
     root.raise_faults()
@@ -76,7 +81,7 @@ def _namespace(name: str, field: Field) -> NamespacePolicy:
 
 
 def _rule(field: Field) -> PlacementRule:
-    record(field, _RULE_KEYS)
+    record(field, RULE_KEYS)
     match = field["match"]
     if match.present:
         record(match, ("kind", "name", "namespace", "labels"))
@@ -88,7 +93,7 @@ def _rule(field: Field) -> PlacementRule:
         tuple(map(read_toleration, field["tolerations"].items())),
         field.origin,
     )
-    flags = [field[key] for key in ("runOnControlPlane", "runOnMaster") if field[key].flag()]
+    flags = [field[key] for key in (RUN_ON_CONTROL_PLANE, RUN_ON_MASTER) if field[key].flag()]
     return _on_control_plane(rule, flags[0].origin) if flags else rule
 
 
