@@ -178,3 +178,33 @@ def test_values_that_would_be_a_guess_are_refused(rendered, text, options, said)
 def test_a_plugin_with_no_default_selector_is_pointed_out(rendered):
     assert "no default node selector" in rendered("admission", f"{NEEDS_CONFIGURATION}: [PodNodeSelector]").notes[0]
     assert "no default node selector" not in rendered("admission", DEFAULT).notes[0]
+
+
+@pytest.mark.parametrize("variable", [ENABLE_PLUGINS, NEEDS_CONFIGURATION])
+def test_an_empty_kubespray_default_renders_once_the_plugin_is_named(rendered, variable):
+    empty = f"{DEFAULT_NODE_SELECTOR}: ''\n"
+    with pytest.raises(InputError) as refusal:
+        rendered("admission", empty)
+    assert f"add PodNodeSelector to `{ENABLE_PLUGINS}`" in refusal.value.hint
+    native = rendered("admission", "admission: {defaultNodeSelector: {}}")
+    assert rendered("admission", f"{empty}{variable}: [PodNodeSelector]").files == native.files
+
+
+def test_kubesprays_version_is_the_default(rendered):
+    text = f"{DEFAULT_NODE_SELECTOR}: a=b\nkube_version: v1.29.5"
+    assert "v1beta3" in rendered("kubeadm", text).text
+    assert "v1beta4" in rendered("kubeadm", text, kube_version="1.31").text
+
+
+def test_removing_an_earlier_namespaces_file_comes_with_a_note_or_its_own_error(rendered, tmp_path, monkeypatch):
+    out, later = tmp_path / "out", rendered("admission", DEFAULT)
+    assert later.obsolete(out) == {}
+    rendered("admission", EXEMPT).write(out)
+    assert "already applied stay" in later.obsolete(out)[out / "namespaces.yaml"]
+
+    def unlink(path):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(type(out), "unlink", unlink)
+    with pytest.raises(InputError, match="cannot remove it: operation not permitted"):
+        later.write(out)

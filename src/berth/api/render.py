@@ -10,7 +10,7 @@ from berth.inputs.variables import DEFAULT_FILE, load_variables
 from berth.inputs.variables.selector import SPELLINGS, selector_from_text
 from berth.model.admission import POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION
 from berth.model.errors import InputError
-from berth.model.kubespray import NEWEST_RELEASE, KubesprayRelease
+from berth.model.kubespray import ENABLE_PLUGINS, NEWEST_RELEASE, KubesprayRelease
 from berth.model.labels import as_map
 from berth.model.pod import Pod
 from berth.model.variables import Variables
@@ -47,11 +47,11 @@ def render(
         raise InputError(f"there is no target {target!r}", hint=f"write {listing(TARGETS, len(TARGETS), 'or')}")
     if target != "values" and (key or workload or labels):
         raise InputError("--key, --workload and --labels are only for `render values`")
-    version = KubeVersion.parse(kube_version) if kube_version else NEWEST
     release = KubesprayRelease.parse(kubespray_version) if kubespray_version else NEWEST_RELEASE
     if vars is None and not os.path.lexists(DEFAULT_FILE):
         raise InputError("there are no variables to render", hint=f"give --vars FILE, or write a {DEFAULT_FILE} here")
     variables = load_variables(DEFAULT_FILE if vars is None else vars)
+    version = KubeVersion.parse(kube_version) if kube_version else variables.kube_version or NEWEST
 
     findings = list(variables.findings)
     if target == "values":
@@ -68,7 +68,10 @@ def render(
 
 def _render_admission(target: str, variables: Variables, version: KubeVersion, release: KubesprayRelease) -> Rendered:
     if not {POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION}.intersection(variables.plugins):
-        hint = "set a default node selector, or give a namespace a nodeSelector, allow or tolerations"
+        hint = (
+            "set a default node selector, or give a namespace a nodeSelector, allow or tolerations; "
+            f"for an empty default in Kubespray's variables, add {POD_NODE_SELECTOR} to `{ENABLE_PLUGINS}`"
+        )
         raise InputError(f"the variables say nothing for `render {target}` to configure", hint=hint)
     match target:
         case "admission":

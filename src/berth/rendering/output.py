@@ -13,7 +13,7 @@ import yaml
 from msgspec import Struct
 
 from berth.files import write_atomically
-from berth.inputs.source import read_bytes, unreadable
+from berth.inputs.source import read_bytes
 from berth.inputs.yaml.scalars import CORE_TAG, kubectl_scalar
 from berth.model.errors import InputError
 from berth.model.findings import Finding
@@ -50,19 +50,33 @@ class Rendered(Struct, frozen=True):
             raise InputError("it is a file, and `render admission` writes a folder", Location(str(path)))
         else:
             contents = {path / name: text for name, text in self.files.items()}
-        # A file of this name may be the user's own. One of ours that is no longer needed must not be applied again.
+        # A file of this name may be the user's own.
         namespaces = path / NAMESPACES_FILE
-        there = self.target == "admission" and os.path.isfile(namespaces)
-        ours = there and HEADER.encode() in read_bytes(namespaces)
-        if there and not ours and namespaces in contents:
+        if namespaces in contents and os.path.isfile(namespaces) and not _is_ours(namespaces):
             raise InputError("berth did not write this file", Location(str(namespaces)), "render into another folder")
+        obsolete = self.obsolete(path)
         write_atomically({file: text.encode() for file, text in contents.items()})
-        if ours and namespaces not in contents:
+        for file in obsolete:
             try:
-                namespaces.unlink()
+                file.unlink()
             except OSError as error:
-                raise unreadable(str(namespaces), error) from None
+                why, hint = (error.strerror or str(error)).lower(), "it is out of date, so do not apply it again"
+                raise InputError(f"cannot remove it: {why}", Location(str(file)), hint) from None
         return list(contents)
+
+    def obsolete(self, path: str | os.PathLike[str]) -> dict[Path, str]:
+        """The files of an earlier run that `write` removes, lest they be applied again, each with a note on that."""
+        file = Path(path, NAMESPACES_FILE)
+        if self.target != "admission" or NAMESPACES_FILE in self.files or not _is_ours(file):
+            return {}
+        return {
+            file: f"removed {file}, as no namespace needs annotations now; those already applied stay "
+            "until you remove them with `kubectl annotate namespace NAME KEY-`"
+        }
+
+
+def _is_ours(file: Path) -> bool:
+    return os.path.isfile(file) and HEADER.encode() in read_bytes(file)
 
 
 class _Dumper(yaml.SafeDumper):
