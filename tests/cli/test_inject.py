@@ -114,8 +114,11 @@ def test_input_that_cannot_be_read_gives_no_output(stream, message):
     assert message in result.stderr
 
 
-def test_it_does_not_pass_a_stream_through_for_want_of_rules():
-    assert "give --vars" in run("inject", stdin=OTHER).stderr
-    write(Path("berth.yaml"), "version: 1\n")
+def test_it_needs_variables_and_warns_if_they_have_no_rules():
     result = run("inject", stdin=OTHER)
     assert (result.exit_code, result.stdout) == (2, "")
+    assert "give --vars" in result.stderr
+    write(Path("berth.yaml"), "version: 1\n")
+    result = run("inject", stdin=OTHER)
+    assert (result.exit_code, result.stdout) == (0, OTHER)
+    assert "nothing is injected" in result.stderr

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from berth.inputs.source import STDIN_NAME, Source
+from berth.inputs.source import STDIN_NAME, Source, display_name
 from berth.inputs.variables import DEFAULT_FILE, load_variables
 from berth.model.errors import InputError
-from berth.model.findings import Finding
-from berth.model.origin import Location
+from berth.model.findings import Finding, Mark
+from berth.model.origin import Location, Origin
 from berth.rewrite.inject import inject_source
 
 
@@ -30,7 +31,10 @@ def inject(
     path = DEFAULT_FILE if vars is None else vars
     variables = load_variables(path)
     if not variables.workloads:
-        raise InputError("it has no rules under `workloads:`, so there is nothing to inject", Location(os.fspath(path)))
+        message = "the variables have no rules under `workloads:`, so nothing is injected"
+        mark, fix = Mark(Origin(Location(display_name(path)))), "add a rule, or give other variables with --vars"
+        idle = Finding("ineffective-setting", "warning", message, mark, fix=fix)
+        variables = replace(variables, findings=(*variables.findings, idle))
     source = Source.decode(STDIN_NAME, manifests.encode() if isinstance(manifests, str) else manifests)
     injected = inject_source(source, variables, namespace)
     findings = tuple(each for each in injected.findings if each.rule not in variables.ignore)
