@@ -1,6 +1,7 @@
-"""Fixed manifests before real schedulers, and fixed values through real Helm."""
+"""Fixed manifests before real schedulers, fixed values through real Helm, and fixed bases through kustomize."""
 
 import os
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ import berth
 from conformance.harness.controlplane import ControlPlane, Refused
 from conformance.harness.programs import program
 from tests.rewrite.manifests import CONTROL_PLANE, EITHER, MASTER, affinity, expression, pod, toleration
+from tests.support import run, write
 
 
 def node(name, labels, taints=(), pool="a"):
@@ -136,3 +138,87 @@ def test_values_stay_when_the_chart_speaks_against_the_edit(chart, tmp_path, pla
     [finding] = berth.fix([chart(placement, defaults)], values=[values], write=True).findings
     assert values.read_text() == text
     assert why in finding.mark.label
+
+
+BETA_ARCH = "beta.kubernetes.io/arch"
+
+
+@pytest.fixture(params=["kustomize", "kubectl"])
+def overlay(request, tmp_path, monkeypatch):
+    """Writes a base of one pod, and an overlay with one patch: a list of operations, or the part of a spec."""
+    monkeypatch.setenv("PATH", str(program(request.param).parent))
+    monkeypatch.chdir(tmp_path)
+
+    def make(spec, patch, inline=True):
+        write(Path("base/kustomization.yaml"), {"resources": ["pod.yaml"]})
+        text = yaml.safe_dump(patch if isinstance(patch, list) else pod() | {"spec": patch})
+        entry = {"patch": text} if inline else {"path": write(Path("prod/patch.yaml"), text).name}
+        fields = {"resources": ["../base"], "patches": [entry | {"target": {"kind": "Pod"}}]}
+        write(Path("prod/kustomization.yaml"), yaml.safe_dump(fields, default_style="|" if inline else None))
+        return write(Path("base/pod.yaml"), pod(**spec))
+
+    return make
+
+
+ON_MASTER = {"nodeSelector": {MASTER: ""}}
+BY_BETA_ZONE = {"topologyKey": "failure-domain.beta.kubernetes.io/zone", "whenUnsatisfiable": "DoNotSchedule"}
+HARMED = {
+    "it adds to the map": (
+        ON_MASTER,
+        [{"op": "add", "path": "/spec/nodeSelector/disk", "value": "ssd"}],
+        "prod would no longer build",
+    ),
+    "it has its own affinity": (ON_MASTER, {"affinity": POOLS}, "node requirements"),
+    "it removes the label": (ON_MASTER, {"nodeSelector": {MASTER: None, "pool": "a"}}, "node requirements"),
+    "it overrides a beta label": (
+        {"nodeSelector": {BETA_ARCH: "amd64"}},
+        {"nodeSelector": {BETA_ARCH: "arm64"}},
+        "node requirements",
+    ),
+    "it removes the toleration": (
+        {"tolerations": [toleration(MASTER)]},
+        [{"op": "remove", "path": "/spec/tolerations/0"}],
+        "tolerations",
+    ),
+    "it merges by the topology key": (
+        {"topologySpreadConstraints": [BY_BETA_ZONE | {"maxSkew": 1}]},
+        {"topologySpreadConstraints": [BY_BETA_ZONE | {"maxSkew": 2}]},
+        "topology keys",
+    ),
+}
+
+
+@pytest.mark.parametrize(("spec", "patch", "why"), HARMED.values(), ids=HARMED)
+def test_a_base_stays_when_an_overlay_speaks_against_the_edit(overlay, spec, patch, why):
+    before = (base := overlay(spec, patch)).read_text()
+    [finding] = [each for each in berth.fix(".", write=True).findings if each.file == str(base)]
+    assert base.read_text() == before
+    assert why in finding.mark.label
+
+
+def test_only_the_harmful_edit_is_held_back(overlay):
+    base = overlay({"nodeSelector": {MASTER: "", BETA_ARCH: "arm64", "gpu": True}}, {"affinity": POOLS})
+    assert len(berth.fix(".", write=True).findings) == 1
+    assert yaml.safe_load(base.read_text()) == pod(
+        nodeSelector={MASTER: "", "kubernetes.io/arch": "arm64", "gpu": "true"}
+    )
+
+
+def test_a_base_and_its_patch_file_are_fixed_in_step(overlay):
+    overlay({"nodeSelector": {MASTER: "", BETA_ARCH: "amd64"}}, {"nodeSelector": {BETA_ARCH: "arm64"}}, inline=False)
+    result = berth.fix(".", write=True)
+    assert ([each.path for each in result.files], result.findings) == (["base/pod.yaml", "prod/patch.yaml"], ())
+    assert not any("overlays" in each or "confirmed" in each for each in result.unchecked)
+
+
+@pytest.mark.parametrize(
+    ("label", "inline", "command"),
+    [
+        (BETA_ARCH, False, "berth fix prod/patch.yaml"),
+        (BETA_ARCH, True, "kustomize build prod | berth fix -"),
+        (MASTER, False, "kustomize build prod | berth fix -"),
+    ],
+)
+def test_check_advises_fixing_a_patch_only_if_fix_edits_it(overlay, label, inline, command):
+    overlay({}, {"nodeSelector": {label: "amd64" if label == BETA_ARCH else ""}}, inline)
+    assert f"fix: {command}" in run("check", "prod").stdout

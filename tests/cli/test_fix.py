@@ -136,3 +136,64 @@ def test_bad_usage_is_told_briefly(arguments, message):
     result = run("fix", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_with_no_kustomize_an_edit_is_made_and_said_to_be_unconfirmed(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    write(Path("k/kustomization.yaml"), {"resources": ["app.yaml"]})
+    app = write(Path("k/app.yaml"), OLD)
+    result = run("fix", "--write", "k")
+    assert (result.exit_code, app.read_text()) == (0, NEW)
+    assert "could not be confirmed by building: a kustomization needs kustomize" in result.stderr
+    assert "other overlays that use k/app.yaml" in result.stderr
+
+
+def test_a_base_outside_the_paths_is_named_with_the_command_that_reaches_it():
+    write(Path("base/kustomization.yaml"), {"resources": ["app.yaml"]})
+    write(Path("base/app.yaml"), OLD)
+    write(Path("prod/kustomization.yaml"), {"resources": ["../base"]})
+    assert "not examined: run `berth fix prod base`" in run("fix", "prod").stderr
+    result = run("fix", "prod", "base")
+    assert (result.exit_code, "not examined" in result.stderr) == (1, False)
+    assert "any other overlays that use base/app.yaml" in result.stderr
+    assert "other overlays" not in run("fix", ".").stderr
+    assert "not examined" not in run("fix", ".", "--exclude", "base").stderr
+
+
+@pytest.mark.parametrize(("value", "warnings"), [("null", 0), ("~", 0), ("''", 1), ("nullable", 1)])
+def test_a_patch_that_removes_a_retired_label_draws_no_warning(value, warnings):
+    path = write(Path("kustomization.yaml"), f"patches:\n- patch: |\n    nodeSelector:\n      {MASTER}: {value}\n")
+    assert len(berth.fix(path).findings) == warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "is_berths"),
+    [
+        ("version: 1\nworkloads: [{runOnMaster: true}]\n", True),
+        ("workloads: [{runOnMaster: true}]\n", True),
+        ("workloads: [{name: web, runOnMaster: true}]\n", False),
+        ("version: 1\nadmission: {}\ncontroller: {runOnMaster: true}\n", False),
+    ],
+)
+def test_berths_variables_are_told_from_chart_values_under_any_name(text, is_berths):
+    path = write(Path("vars.yaml"), text)
+    berth.fix(path, write=True)
+    flags = "runOnControlPlane: true" if is_berths else "runOnMaster: false, runOnControlPlane: true"
+    assert path.read_text() == text.replace("runOnMaster: true", flags)
+
+
+@pytest.mark.parametrize("archive", ["c.tgz", "c.tar.gz"])
+def test_values_are_fixed_for_a_chart_in_any_archive_that_check_takes(archive):
+    assert berth.fix(archive, values=write(Path("v.yaml"), "nodeSelector: {gpu: true}\n")).files
+
+
+def test_values_inside_a_k3s_helm_chart_are_said_to_be_unchecked():
+    path = write(Path("app.yaml"), "apiVersion: helm.cattle.io/v1\nkind: HelmChart\nmetadata: {name: a}\n")
+    assert "the values inside HelmChart objects" in berth.fix(path).unchecked
+
+
+def test_a_long_run_of_blank_lines_is_no_obstacle():
+    blanks = "\n" * 500_000
+    assert not berth.fix(write(Path("blank.yaml"), blanks)).files
+    [fixed] = berth.fix(write(Path("app.yaml"), OLD + blanks)).files
+    assert fixed.after.decode() == NEW + blanks

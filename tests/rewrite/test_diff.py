@@ -1,6 +1,8 @@
 import re
 from random import Random
 
+import pytest
+
 from berth.rewrite.diff import unified
 
 
@@ -37,3 +39,16 @@ def test_like_documents_each_get_a_hunk_of_just_their_edit():
 
 def test_a_missing_last_line_end_is_marked():
     assert unified("f", "a\nb", "a\nc\n").endswith("@@ -1,2 +1,2 @@\n a\n-b\n\\ No newline at end of file\n+c\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "spelt"),
+    [
+        ("café.yaml", "café.yaml"),
+        ("a b.yaml", "a b.yaml\t"),
+        ("a\nb\x1b[2J.yaml", r'"a\nb\033[2J.yaml"'),
+        ('a"\\\u202e', r'"a\"\\\342\200\256"'),
+    ],
+)
+def test_a_name_is_quoted_as_git_quotes_it(name, spelt):
+    assert unified(name, "a\n", "b\n").startswith(f"--- {spelt}\n+++ {spelt}\n@@")

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from berth.inputs import programs
@@ -15,11 +17,13 @@ from berth.inputs.discovery import KUSTOMIZATION_FILES
 from berth.inputs.documents import Document, read_documents
 from berth.inputs.fields import Field
 from berth.inputs.rendered import Rendered, depth_in, descend, value_at
-from berth.inputs.source import Source
+from berth.inputs.source import Source, read_bytes
 from berth.model.errors import InputError
+from berth.model.labels import ROLE_LABELS
 from berth.model.origin import Location, Route
 
 _RESOURCES = ("resources", "bases", "components")
+_PLUGINS = ("generators", "transformers", "validators")
 _PATCHES = ("patchesStrategicMerge", "patches", "patchesJson6902")
 
 
@@ -37,19 +41,48 @@ class Kustomization:
         return bool(self._root["kind"].value == "Component")
 
     @cached_property
+    def closure(self) -> list[Kustomization]:
+        """Itself, and those that it names, directly or through others."""
+        return [self, *(each for nested in self._nested for each in nested.closure)]
+
+    @cached_property
+    def files(self) -> set[str]:
+        """Those that it names, and those that the configuration of its plugins names."""
+        plugins = (self._path(name) for key in _PLUGINS for name in self._root[key].texts())
+        data = [self._root.value, *(each.data for path in plugins for each in _documents(path))]
+        # Paths stand under many keys, and a generator's may follow `name=`.
+        names = [each.rpartition("=")[2] for _, each in descend(data) if isinstance(each, str)]
+        return set(filter(os.path.isfile, map(self._path, names)))
+
+    @cached_property
     def uses(self) -> set[str]:
         """The real paths of the files and folders that it names, itself or through others."""
-        # Paths stand under many keys, and a generator's may follow `name=`.
-        names = [each.rpartition("=")[2] for _, each in descend(self._root.value) if isinstance(each, str)]
-        own = {os.path.realpath(path) for path in map(self._path, names) if os.path.isfile(path)}
-        return own.union(*({each.real, *each.uses} for each in self._nested))
+        return set(map(os.path.realpath, self.files)).union(*({each.real, *each.uses} for each in self._nested))
+
+    def build_with(self, contents: Mapping[str, bytes]) -> list[Document]:
+        """What it would build if the files at these real paths had these contents. Raises InputError."""
+        with tempfile.TemporaryDirectory(prefix="berth-") as folder:
+            scratch = os.path.realpath(folder)
+
+            def copy_of(path: str) -> Path:
+                return Path(scratch, *Path(os.path.abspath(path)).parts[1:])
+
+            try:
+                for path in {path for each in self.closure for path in (each.file, *each.files)}:
+                    copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+                    copy_of(path).write_bytes(contents.get(os.path.realpath(path)) or read_bytes(path))
+            except OSError as error:
+                raise InputError(f"cannot copy its files: {error}", Location(self.file)) from None
+            try:
+                output = _build(str(copy_of(self.folder)), self.file)
+            except programs.ProgramFailed as failure:
+                raise InputError(programs.shortened(failure.message.replace(scratch, "")), failure.location) from None
+        return list(read_documents(Source.decode(self.file, output)))
 
     def build(self) -> list[Document]:
         """Raises InputError."""
-        program = programs.find("a kustomization", "kustomize", "kubectl")
-        verb = "kustomize" if os.path.basename(program).lower().startswith("kubectl") else "build"
         try:
-            output = programs.run([program, verb, os.path.abspath(self.folder)], self.file)
+            output = _build(self.folder, self.file)
         except programs.ProgramFailed as failure:
             hint = f"build it with the flags that it needs: kustomize build ... {self.folder} | berth check -"
             raise InputError(
@@ -79,8 +112,7 @@ class Kustomization:
     @cached_property
     def _nested(self) -> list[Kustomization]:
         within = (*self._within, self.real)
-        keys = (*_RESOURCES, "generators", "transformers", "validators")
-        paths = [self._path(name) for key in keys for name in self._root[key].texts() if name]
+        paths = [self._path(name) for key in _RESOURCES + _PLUGINS for name in self._root[key].texts() if name]
         return [
             Kustomization(path, within)
             for path in paths
@@ -89,6 +121,12 @@ class Kustomization:
 
     def _path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.folder, name))
+
+
+def _build(folder: str, subject: str) -> bytes:
+    program = programs.find("a kustomization", "kustomize", "kubectl")
+    verb = "kustomize" if os.path.basename(program).lower().startswith("kubectl") else "build"
+    return programs.run([program, verb, os.path.abspath(folder)], subject)
 
 
 def outermost(every: Sequence[Kustomization], named: Collection[str]) -> list[Kustomization]:
@@ -110,6 +148,11 @@ class _Patch:
         kind, name = str(self._target.get("kind") or ""), str(self._target.get("name") or "")
         is_pattern = not re.fullmatch(r"[\w.-]+", name)
         return kind in ("", built["kind"]) and (is_pattern or name in _name(built))
+
+    def is_fixable(self, route: Route) -> bool:
+        """Whether `berth fix` edits this value of it. In a patch, a role selector cannot become affinity."""
+        is_inline = os.path.basename(self.document.source.name) in KUSTOMIZATION_FILES
+        return isinstance(self.document.data, dict) and not is_inline and route[-1] not in ROLE_LABELS
 
     def routes_to(self, built: Any, route: Route) -> Iterator[Route]:
         """Where in the patch the built value is written."""
@@ -133,21 +176,26 @@ class _Built(Rendered):
         self._kustomization = kustomization
 
     def fix_command(self, route: Route) -> str:
-        place = self.locate(route)
-        if place.line:
+        place, patched = self.locate(route), self._patched(route[: depth_in(self.data, route)])
+        if place.line and (not patched or patched[0].is_fixable(patched[1])):
             return f"berth fix {shlex.quote(place.file)}"
         return f"kustomize build {shlex.quote(self._kustomization.folder)} | berth fix -"
 
+    def _patched(self, route: Route) -> tuple[_Patch, Route] | None:
+        """The last patch that writes the value, and where in it."""
+        for patch in reversed(self._kustomization.patches) if route[:1] == ("spec",) else ():
+            for found in patch.routes_to(self.data, route) if patch.may_apply_to(self.data) else ():
+                return patch, found
+        return None
+
     def _trace(self, route: Route) -> Location:
+        if patched := self._patched(route):
+            return patched[0].document.locate(patched[1])
         built = self.data
         # Prefixes and suffixes only add to a name, so the longest that fits is the likeliest.
         resources = [each for each in self._kustomization.resources if _may_become(each.data, built)]
         longest = max((len(_name(each.data)) for each in resources), default=0)
         resources = [each for each in resources if len(_name(each.data)) == longest]
-        if route[:1] == ("spec",):
-            for patch in reversed(self._kustomization.patches):
-                for found in patch.routes_to(built, route) if patch.may_apply_to(built) else ():
-                    return patch.document.locate(found)
         if len(resources) != 1:
             return Location(self._kustomization.file)
         for found in _routes_to(resources[0].data, built, route):

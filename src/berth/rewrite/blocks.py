@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import Literal
 
@@ -14,7 +13,8 @@ from berth.inputs.objects.custom import decode_custom
 from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.placement import AFFINITY_KINDS, PREFERRED, REQUIRED
 from berth.inputs.objects.workloads import KINDS, is_builtin_workload
-from berth.inputs.variables import DEFAULT_FILE
+from berth.inputs.variables.forms import is_native
+from berth.model.control_plane import RUN_ON_MASTER
 from berth.model.origin import Route
 from berth.model.variables import BareBlocks
 
@@ -70,12 +70,12 @@ def pod_specs(root: Field, bare_blocks: BareBlocks) -> list[Field]:
     """Of one object. Unlike a check, it asks nothing of the rest of the pod, which a patch leaves out."""
     kind = root["kind"].text()
     if is_builtin_workload(root["apiVersion"].text(), kind):
-        return [descend(root, (*KINDS[kind][1], "spec"))]
+        return [field_at(root, (*KINDS[kind][1], "spec"))]
     routes = [workload.pod.origin.route for workload in decode_custom(root, "default", bare_blocks)]
-    return [descend(root, route[len(root.route) :]) for route in routes]
+    return [field_at(root, route[len(root.route) :]) for route in routes]
 
 
-def descend(field: Field, route: Route) -> Field:
+def field_at(field: Field, route: Route) -> Field:
     for step in route:
         field = field.items()[step] if isinstance(step, int) else field[step]
     return field
@@ -90,23 +90,10 @@ def find_blocks(document: Document, bare_blocks: BareBlocks, home: Home) -> Iter
             for spec in pod_specs(each, bare_blocks):
                 partial = home == "patch" or (builtin and not spec["containers"].value)
                 yield Block.of("patch" if partial else "pod", spec)
-    elif _is_berth_variables(document):
+    elif is_native(document):
         yield from (Block.of("rule", rule) for rule in root["workloads"].items())
     elif isinstance(root.value, dict):
         yield from _settings(root, "kubespray" if home == "kubespray" else "values")
-
-
-def _is_berth_variables(document: Document) -> bool:
-    data = document.data
-    if not isinstance(data, dict):
-        return False
-    rules = data.get("workloads")
-    has_rules = isinstance(rules, list) and any(isinstance(rule, dict) and "match" in rule for rule in rules)
-    return (
-        has_rules
-        or (data.get("version") == 1 and "admission" in data)
-        or os.path.basename(document.source.name) == DEFAULT_FILE
-    )
 
 
 def _settings(field: Field, home: Home) -> Iterator[Block]:
@@ -119,7 +106,7 @@ def _settings(field: Field, home: Home) -> Iterator[Block]:
             yield from (Block.of("patch", spec) for spec in pod_specs(field, {}))
         return
     elif isinstance(field.value, dict):
-        if not field.value.keys().isdisjoint((*_FIELDS, "runOnMaster")):
+        if not field.value.keys().isdisjoint((*_FIELDS, RUN_ON_MASTER)):
             yield Block.of(home, field)
         children = []
         for key, child in field.entries():

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_ESCAPES = dict(zip('\a\b\t\n\v\f\r"\\', 'abtnvfr"\\', strict=True))
 _IN_STEP = 6  # this many equal lines in a row end an edit
 
 
 def unified(path: str, before: str, after: str) -> str:
     old, new = _LINE.findall(before), _LINE.findall(after)
-    lines = [f"--- {path}\n", f"+++ {path}\n"]
+    lines = [f"{mark} {_quoted(path)}\n" for mark in ("---", "+++")]
     for hunk in _Matcher(old, new).get_grouped_opcodes():
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
         lines.append(f"@@ -{old_start + 1},{old_end - old_start} +{new_start + 1},{new_end - new_start} @@\n")
@@ -20,6 +22,18 @@ def unified(path: str, before: str, after: str) -> str:
             lines += [(" " if tag == "equal" else "-") + line for line in old[old_start:old_end]]
             lines += ["+" + line for line in new[new_start:new_end] if tag != "equal"]
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def _quoted(path: str) -> str:
+    """As git writes a name in a header, and `patch` reads it."""
+
+    def escaped(char: str) -> str:
+        if char in _ESCAPES:
+            return f"\\{_ESCAPES[char]}"
+        return char if char.isprintable() else "".join(f"\\{byte:03o}" for byte in os.fsencode(char))
+
+    spelt = "".join(map(escaped, path))
+    return (path if spelt == path else f'"{spelt}"') + ("\t" if " " in path else "")
 
 
 class _Matcher(SequenceMatcher[str]):

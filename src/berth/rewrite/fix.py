@@ -12,24 +12,27 @@ from msgspec.structs import replace
 
 from berth.inputs.documents import Document, read_documents
 from berth.inputs.source import Source
+from berth.inputs.span import Span
+from berth.model.control_plane import RUN_ON_CONTROL_PLANE
 from berth.model.errors import InputError
 from berth.model.findings import Finding, Mark
-from berth.model.origin import Location, Origin, Route
+from berth.model.origin import Origin
 from berth.rewrite.blocks import Home, find_blocks, is_object
 from berth.rewrite.editor import Draft, assemble
 from berth.rewrite.edits import Edit, describe
 from berth.rewrite.migrations import MIGRATIONS
 from berth.rewrite.migrations.change import Change, Context
-from berth.rewrite.migrations.flags import NEW
 from berth.rewrite.proof import Pods, objection, rendered_pods
 from berth.rewrite.templates import outdated_lines
 
 # The chart's documents, given a text for the values file. Raises InputError.
 Render = Callable[[str], Sequence[Document]]
+# Why the file must not have this text, if it must not.
+Veto = Callable[[str], str]
 
 _WITH_CHART = "run `berth fix CHART -f FILE`"
-_KUBESPRAY_VARIABLE = re.compile(r"(?m)^\s*[\"']?\w+_(?:nodeselector|tolerations|affinity)[\"']?\s*:")
-_DEPLOYERS = ("HelmRelease", "Application", "ApplicationSet")
+_KUBESPRAY_VARIABLE = re.compile(r"(?m)^[ \t]*+[\"']?\w+_(?:nodeselector|tolerations|affinity)[\"']?[ \t]*:")
+_DEPLOYERS = ("HelmRelease", "Application", "ApplicationSet", "HelmChart", "HelmChartConfig")
 _MAX_ROUNDS = 10
 
 
@@ -40,6 +43,10 @@ class Fixed(Struct, frozen=True):
     documents: tuple[Document, ...] = ()  # as they were
     unchecked: tuple[str, ...] = ()
     has_placement: bool = False
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(each.problem for each in self.made)
 
     def findings(self, as_written: bool) -> list[Finding]:
         """What is left to do by hand, at its line in the old text or in the new."""
@@ -58,25 +65,19 @@ class Fixed(Struct, frozen=True):
         ]
 
 
-def fix_source(source: Source, context: Context, patch: bool = False, render: Render | None = None) -> Fixed:
+def fix_source(
+    source: Source, context: Context, patch: bool = False, render: Render | None = None, veto: Veto | None = None
+) -> Fixed:
     """Raises InputError if the source is neither YAML nor JSON."""
-    return _Fixer(source, context, patch, render).run()
+    return _Fixer(source, context, patch, render, veto).run()
 
 
-def search_text(source: Source, obstacle: str = "berth does not edit templates") -> list[Finding]:
+def search_text(source: Source, is_patch: bool = False) -> list[Finding]:
+    obstacle = "berth does not edit " + ("inline or JSON patches" if is_patch else "templates")
     return [
-        _by_hand("deprecated-label", problem, Origin(_Place(source, *span)), obstacle, advice)
-        for span, problem, advice in outdated_lines(source.text)
+        _by_hand("deprecated-label", problem, Origin(Span(source, *span)), obstacle, advice)
+        for span, problem, advice in outdated_lines(source.text, is_patch)
     ]
-
-
-class _Place(Struct, frozen=True):
-    source: Source
-    start: int
-    end: int
-
-    def locate(self, route: Route) -> Location:
-        return self.source.locate(self.start, self.end)
 
 
 def _by_hand(rule: str, problem: str, origin: Origin, obstacle: str, advice: str) -> Finding:
@@ -84,8 +85,8 @@ def _by_hand(rule: str, problem: str, origin: Origin, obstacle: str, advice: str
 
 
 class _Fixer:
-    def __init__(self, source: Source, context: Context, patch: bool, render: Render | None) -> None:
-        self.source, self.context, self.render = source, context, render
+    def __init__(self, source: Source, context: Context, patch: bool, render: Render | None, veto: Veto | None) -> None:
+        self.source, self.context, self.render, self.veto = source, context, render, veto
         self.home: Home = "patch" if patch else "values"
         documents = list(read_documents(source))
         if not render and not any(is_object(each.data) for each in documents) and _is_ansible(source):
@@ -101,8 +102,9 @@ class _Fixer:
     def run(self) -> Fixed:
         left = [(index, change) for index, draft in enumerate(self.drafts) for change in self._settle(draft)]
         documents = tuple(draft.original for draft in self.drafts)
-        if any(is_object(each.data) and each.data["kind"] in _DEPLOYERS for each in documents):
-            self.unchecked["the values inside HelmRelease and Application objects"] = None
+        for each in documents:
+            if is_object(each.data) and each.data["kind"] in _DEPLOYERS:
+                self.unchecked[f"the values inside {each.data['kind']} objects"] = None
         text = assemble(self.source, self.drafts)
         return Fixed(text, tuple(self.made), tuple(left), documents, tuple(self.unchecked), self.has_placement)
 
@@ -120,10 +122,12 @@ class _Fixer:
                 for home, change in proposed:
                     if home == "values" and change.proof and not change.obstacle:
                         change = self._put_to_chart(draft, change)
+                    if self.veto and not change.obstacle:
+                        change = self._put_to_overlays(draft, change)
                     if change.obstacle:
                         left.append(change)
-                    elif self.render:
-                        # The next proof must be of the values as this change leaves them.
+                    elif self.render or self.veto:
+                        # The next proof must be of the file as this change leaves it.
                         left += self._make(draft, [change])
                     else:
                         batch.append(change)
@@ -145,7 +149,7 @@ class _Fixer:
         name = self.source.name
         if self.render is None:
             if change.proof == "flag":
-                doubt = f"whether the chart for {name} honours `{NEW}`, as old releases may not"
+                doubt = f"whether the chart for {name} honours `{RUN_ON_CONTROL_PLANE}`, as old releases may not"
                 self.unchecked[f"{doubt}: to confirm it before writing, {_WITH_CHART}"] = None
             elif change.proof == "moved":
                 return replace(change, obstacle=f"only the chart can show that affinity reaches the pod; {_WITH_CHART}")
@@ -161,12 +165,24 @@ class _Fixer:
         advice = f"filter the rendered chart through `berth fix -`; or, once it allows, {describe(change.edits)}"
         return replace(change, obstacle=obstacle, advice=advice) if obstacle else change
 
-    def _pods(self, draft: Draft, edits: Sequence[Edit]) -> Pods:
-        assert self.render
+    def _put_to_overlays(self, draft: Draft, change: Change) -> Change:
+        assert self.veto
+        try:
+            obstacle = self.veto(self._text_after(draft, change.edits))
+        except InputError as error:
+            return replace(change, obstacle=error.message)
+        advice = f"change the patches to suit, and {describe(change.edits)}"
+        return replace(change, obstacle=obstacle, advice=advice) if obstacle else change
+
+    def _text_after(self, draft: Draft, edits: Sequence[Edit]) -> str:
         trial = copy(draft)
         if edits and (refusal := trial.apply([edits])[0]):
             raise InputError(refusal)
-        text = assemble(self.source, [trial if each is draft else each for each in self.drafts])
+        return assemble(self.source, [trial if each is draft else each for each in self.drafts])
+
+    def _pods(self, draft: Draft, edits: Sequence[Edit]) -> Pods:
+        assert self.render
+        text = self._text_after(draft, edits)
         if text not in self._rendered:
             self._rendered[text] = rendered_pods(self.render(text), self.context.bare_blocks)
         return self._rendered[text]

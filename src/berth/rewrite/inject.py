@@ -19,7 +19,7 @@ from berth.model.pod import Pod
 from berth.model.variables import PlacementRule, Variables
 from berth.model.workload import Workload
 from berth.rendering import placement as spelt
-from berth.rewrite.blocks import Block, descend
+from berth.rewrite.blocks import Block, field_at
 from berth.rewrite.editor import Draft, assemble
 from berth.rewrite.edits import Edit, Set, differences, edited
 
@@ -42,7 +42,7 @@ def inject_source(source: Source, variables: Variables, namespace: str) -> Injec
             findings += placed.conflicts
             matched += placed.matched
             if not placed.conflicts and placed.workload.pod != workload.pod:
-                block = Block.of("pod", descend(root, workload.pod.origin.route))
+                block = Block.of("pod", field_at(root, workload.pod.origin.route))
                 _refuse_faults(workload, block)
                 changes.append(list(_edits(block, workload.pod, placed.workload.pod)))
                 changed.append(workload.id)

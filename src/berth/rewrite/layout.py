@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -30,8 +29,10 @@ class Layout:
         self.source, self.text, self.root, self._newline = source, source.text, root, newline
 
     def line_start(self, at: int) -> int:
-        starts = self.source.line_starts
-        return starts[bisect_right(starts, at) - 1]
+        # A table of all lines would be built anew after every edit.
+        start = self.text.rfind("\n", 0, at) + 1
+        within_crlf = at > 0 and self.text.startswith("\r\n", at - 1)
+        return max(start, self.text.rfind("\r", start, at - within_crlf) + 1)
 
     def line_end(self, at: int) -> int:
         """Before the line break."""

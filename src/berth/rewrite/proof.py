@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from berth.inputs.documents import Document
 from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.pods import decode_pod
+from berth.model.control_plane import RUN_ON_CONTROL_PLANE
 from berth.model.labels import CONTROL_PLANE, ROLE_LABELS, Requirement
 from berth.model.pod import NodeSelectorTerm, Pod
 from berth.model.variables import BareBlocks
@@ -16,7 +17,6 @@ from berth.rewrite.blocks import pod_specs
 from berth.rewrite.edits import Edit, Set
 from berth.rewrite.migrations.beta_labels import under_stable_key
 from berth.rewrite.migrations.change import Change
-from berth.rewrite.migrations.flags import NEW
 from berth.rewrite.migrations.roles import requires_role
 
 Pods = dict[tuple[object, ...], Pod]
@@ -37,7 +37,7 @@ def objection(change: Change, render: Callable[[Sequence[Edit]], Pods]) -> str:
     if before.keys() != after.keys():
         return "the chart renders other workloads after this edit"
     if change.proof == "flag":
-        off = render((change.edits[0], Set((*change.route[:-1], NEW), False)))
+        off = render((change.edits[0], Set((*change.route[:-1], RUN_ON_CONTROL_PLANE), False)))
         was, now = (
             {key for key, pod in pods.items() if key not in off or _differ(pod, off[key])} for pods in (before, after)
         )
@@ -45,13 +45,13 @@ def objection(change: Change, render: Callable[[Sequence[Edit]], Pods]) -> str:
         return (
             ""
             if now and was <= now and honoured
-            else f"rendering shows that the chart does not honour `{NEW}` with these values"
+            else f"rendering shows that the chart does not honour `{RUN_ON_CONTROL_PLANE}` with these values"
         )
     changed = [key for key in before if _differ(before[key], after[key])]
     if change.proof == "same":
-        kept = all(_intent(before[key]) == _intent(after[key]) for key in changed)
+        kept = all(intent(before[key]) == intent(after[key]) for key in changed)
         return "" if kept else "rendering shows that the chart's own values would clash with the edit"
-    if any(_intent(before[key]) != _intent(after[key]) for key in changed):
+    if any(intent(before[key]) != intent(after[key]) for key in changed):
         return "rendering shows that the affinity would not reach the pod as it is written"
     if not changed:
         return "rendering shows that neither this selector nor the affinity reaches a pod"
@@ -70,7 +70,7 @@ def _other_affinity(pod: Pod) -> object:
     return pod.pod_affinity, pod.pod_anti_affinity, pod.preferences
 
 
-def _intent(pod: Pod) -> set[frozenset[Requirement]]:
+def intent(pod: Pod) -> set[frozenset[Requirement]]:
     """The nodes that it asks for, with old and new names of a label taken as one."""
     selected = tuple(Requirement(label.key, "In", (label.value,)) for label in pod.node_selector)
     terms = pod.node_affinity.terms if pod.node_affinity else (NodeSelectorTerm(),)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from berth.inputs.discovery import CHART_FILE, KUSTOMIZATION_FILES, is_excluded, walk
+from berth.inputs.discovery import ARCHIVE_SUFFIXES, CHART_FILE, KUSTOMIZATION_FILES, is_excluded, walk
 from berth.inputs.documents import read_document
 from berth.inputs.fields import Field
 from berth.inputs.source import STDIN, Source
@@ -23,6 +23,7 @@ class Target(Struct, frozen=True):
     named: bool  # rather than found in a folder
     role: Literal["file", "template", "patch"] = "file"
     chart: Path | None = None  # the one that would take it as values
+    kustomized: bool = False  # it lies in or below the folder of a kustomization
 
     @property
     def is_own_values(self) -> bool:
@@ -37,7 +38,9 @@ def find_targets(paths: Sequence[str], values: Sequence[str], exclude: Sequence[
         return [Target(STDIN, named=True)]
     found: list[Target] = []
     if values:
-        charts = [path for path in paths if os.path.isfile(os.path.join(path, CHART_FILE)) or path.endswith(".tgz")]
+        charts = [
+            path for path in paths if os.path.isfile(os.path.join(path, CHART_FILE)) or path.endswith(ARCHIVE_SUFFIXES)
+        ]
         if len(charts) != 1:
             raise InputError("-f needs exactly one chart among the paths", hint="write: berth fix CHART -f FILE")
         found = [Target(path, named=True, chart=Path(charts[0])) for path in values]
@@ -69,16 +72,18 @@ class _Folders:
 
     def target(self, path: str, named: bool) -> Target:
         whole = Path(os.path.abspath(path))
+        kustomized = False
         for folder in whole.parents:
             if folder not in self._known:
                 self._known[folder] = os.path.isfile(folder / CHART_FILE), set(_patches(folder))
             is_chart, patches = self._known[folder]
+            kustomized |= bool(patches)
             if whole in patches:
-                return Target(path, named, "patch")
+                return Target(path, named, "patch", kustomized=True)
             if is_chart:
                 template = whole.relative_to(folder).parts[0] == "templates"
                 return Target(path, named, "template") if template else Target(path, named, chart=folder)
-        return Target(path, named)
+        return Target(path, named, kustomized=kustomized)
 
 
 def _patches(folder: Path) -> Iterator[Path]:

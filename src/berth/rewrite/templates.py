@@ -9,6 +9,7 @@ from berth.model.labels import CONTROL_PLANE, MASTER, STABLE_LABELS
 
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*|\{\{-? */\*[^\r\n]*")
 _LABEL = re.compile(rf"(?<![\w./-])({'|'.join(map(re.escape, (MASTER, *STABLE_LABELS)))})(?![\w./-])(['\"]?\s*[:=])?")
+_NULL = re.compile(r"\s*(?:null|Null|NULL|~)(?![\w.-])")
 
 
 def looks_templated(text: str) -> bool:
@@ -20,11 +21,13 @@ def has_bare_template(text: str) -> bool:
     return bool(re.search(r"(?m)(?:^[ \t]*|[:-] +)\{[{%]", text))
 
 
-def outdated_lines(text: str) -> Iterator[tuple[tuple[int, int], str, str]]:
+def outdated_lines(text: str, is_patch: bool = False) -> Iterator[tuple[tuple[int, int], str, str]]:
     """Where each retired label stands, what is wrong, and what to do. One that has its successor nearby passes."""
     code = _COMMENT.sub(lambda found: " " * len(found[0]), text)
     keys = {found[0] for found in re.finditer(r"[\w./-]+", code)}
     for found in _LABEL.finditer(code):
+        if is_patch and found[2] and _NULL.match(code, found.end()):
+            continue  # it removes the label
         if stable := STABLE_LABELS.get(found[1]):
             if stable not in keys:
                 yield found.span(1), f"`{found[1]}` is deprecated for `{stable}`", f"write `{stable}`"

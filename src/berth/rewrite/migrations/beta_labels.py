@@ -58,4 +58,5 @@ def lost_node(requirement: Requirement, context: Context) -> str:
 
 
 def _change(route: Route, beta: str, edit: Edit, obstacle: str) -> Change:
-    return Change(route, f"`{beta}` is deprecated for `{STABLE_LABELS[beta]}`", (edit,), obstacle, proof="same")
+    problem = f"`{beta}` is deprecated for `{STABLE_LABELS[beta]}`"
+    return Change(route, problem, (edit,), obstacle, proof="same", to_stable_label=True)

@@ -43,3 +43,4 @@ class Change(Struct, frozen=True):
     # What a chart has to show before its values are changed: the same placement, the same with the selector
     # gone from the pod, or that it honours the new flag.
     proof: Literal["", "same", "moved", "flag"] = ""
+    to_stable_label: bool = False  # which only the nodes can show to be safe

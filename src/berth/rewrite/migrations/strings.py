@@ -9,7 +9,7 @@ from berth.inputs.fields import Field
 from berth.inputs.source import Source
 from berth.inputs.yaml.scalars import kubectl_scalar
 from berth.inputs.yaml.syntax import Syntax, compose
-from berth.model.kubespray import MAP_SELECTOR_VARIABLES, STRING_SELECTOR_VARIABLES
+from berth.model.kubespray import KUBE_PROXY_SELECTOR, MAP_SELECTOR_VARIABLES, STRING_SELECTOR_VARIABLES
 from berth.model.labels import STABLE_LABELS, Requirement, as_map, key_problem, parse_selector, value_problem
 from berth.rewrite.blocks import Block
 from berth.rewrite.edits import Set
@@ -18,7 +18,6 @@ from berth.rewrite.migrations.change import Change, Context
 from berth.rewrite.splices import Splice, spliced
 from berth.rewrite.templates import looks_templated, outdated_lines
 
-_KEY_VARIABLE = "kube_proxy_nodeselector"  # a label's key, to which Kubespray adds `: linux`
 _PASTED_AT = " " * 8
 
 
@@ -29,7 +28,7 @@ def migrate(block: Block, context: Context) -> Iterator[Change]:
         name = field.route[-1]
         if context.selectors_to_maps and name in STRING_SELECTOR_VARIABLES + MAP_SELECTOR_VARIABLES:
             yield _to_map(field)
-        elif name == _KEY_VARIABLE and field.value in STABLE_LABELS:
+        elif name == KUBE_PROXY_SELECTOR and field.value in STABLE_LABELS:
             yield _stable(field, Requirement(field.value, "In", ("linux",)), STABLE_LABELS[field.value], context)
         elif name in STRING_SELECTOR_VARIABLES and (change := _within(field, context)):
             yield change
@@ -91,4 +90,4 @@ def _within(field: Field, context: Context) -> Change | None:
 
 def _stable(field: Field, beta: Requirement, text: str, context: Context) -> Change:
     problem = f"`{beta.key}` is deprecated for `{STABLE_LABELS[beta.key]}`"
-    return Change(field.route, problem, (Set(field.route, text),), lost_node(beta, context))
+    return Change(field.route, problem, (Set(field.route, text),), lost_node(beta, context), to_stable_label=True)
