@@ -86,3 +86,14 @@ def test_the_commands_in_the_docs_print_what_they_show(page, tmp_path, monkeypat
         pattern = ".*".join(re.escape(part.strip()) for part in "\n".join(shown).split("..."))
         result = run(*shlex.split(command)[1:])
         assert re.search(pattern, result.stdout + result.stderr, re.DOTALL), f"{command}\n{result.output}"
+
+
+def test_fail_on_widens_what_fails_a_plan(tmp_path):
+    dump = write(
+        tmp_path / "c.yaml", node("a"), node("b", {"kubernetes.io/os": "windows"}, ["os:NoSchedule"]), workload()
+    )
+    codes = [
+        run("plan", "--cluster", dump, "--taint", "b", "os-", "--fail-on", each).exit_code
+        for each in ("error", "warning")
+    ]
+    assert codes == [0, 1]

@@ -63,7 +63,7 @@ def explain(workload: str, paths: Paths = (), **options: Unpack[Options]) -> Exp
 
 def _choose(scene: Scene, kind: str, namespace: str | None, name: str) -> Workload:
     def among(workloads: Sequence[Workload]) -> list[Workload]:
-        named = (each for each in workloads if name in (each.name, each.name.partition(" (")[0]))
+        named = (each for each in workloads if name in (each.name, each.object_name))
         return list(
             {
                 each.id: each for each in named if is_kind(kind, each.kind) and namespace in (None, each.namespace)

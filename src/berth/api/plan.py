@@ -94,7 +94,7 @@ def plan(
             *(each for each in after.findings if (each.rule, each.summary) not in known),
             *(finding for each in found.changes for finding in each.findings),
         ],
-        unchecked=list(dict.fromkeys([*draft.unchecked, *found.unchecked, *scene.unchecked])),
+        unchecked=list(dict.fromkeys([*draft.unchecked, *found.unchecked, *before.unchecked])),
         errors=rendered.errors,
     )
 

@@ -117,7 +117,7 @@ def load_scene(
     elif workloads := cluster.workloads():
         scene = replace(scene, workloads=workloads)
     else:
-        raise nothing_to_check(as_list(options.get("cluster")))
+        raise nothing_to_check(as_list(options.get("cluster")), cluster.unchecked if session else ())
     if choose:
         scene = replace(scene, workloads=[choose(scene)], siblings=scene.workloads)
     if session and options.get("probe_admission"):

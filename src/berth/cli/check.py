@@ -9,11 +9,11 @@ import click
 
 from berth.api.check import check
 from berth.cli.destinations import check_destinations, choose_format, refuse_folder
-from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
+from berth.cli.options import FILE, cluster_options, fail_on_option, format_option, output_option, path_options
 from berth.cli.output import emit, print_error, progress_line, result_paint, say
 from berth.inputs.source import as_argument
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Severity
+from berth.model.findings import Severity
 from berth.model.wording import count, listing
 from berth.report.formats import CI_FORMATS, FORMATS, failed_report, render_report
 from berth.report.text import summary
@@ -39,13 +39,7 @@ def _formats_and_files(_: click.Context, __: click.Parameter, values: tuple[str,
     "--also", multiple=True, metavar="FORMAT=FILE", callback=_formats_and_files, help="Write another format as well."
 )
 @click.option("--all-nodes", is_flag=True, help="List every feasible node in JSON, not the first 20.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(SEVERITIES),
-    default="error",
-    show_default=True,
-    help="The least severity that exits 1.",
-)
+@fail_on_option
 @click.option("--ignore", multiple=True, metavar="RULE", help="Suppress the findings of this rule.")
 @click.option("--baseline", type=FILE, metavar="FILE", help="Suppress the findings in this file; only new ones fail.")
 @click.option("--write-baseline", type=FILE, metavar="FILE", help="Save today's findings for --baseline.")

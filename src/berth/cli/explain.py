@@ -9,8 +9,9 @@ import click
 
 from berth.api.explain import explain
 from berth.cli.destinations import check_destinations, choose_format
-from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
+from berth.cli.options import FILE, cluster_options, fail_on_option, format_option, output_option, path_options
 from berth.cli.output import emit, print_error, progress_line, result_paint
+from berth.model.findings import Severity
 from berth.report.explain import render_explanation, render_explanation_json
 
 _FORMATS = ("text", "json")
@@ -23,9 +24,16 @@ _FORMATS = ("text", "json")
 @path_options
 @format_option(_FORMATS)
 @output_option()
+@fail_on_option
 @click.option("--all-nodes", is_flag=True, help="List every node in JSON, not the first 20 of each group.")
 def command(
-    workload: str, paths: tuple[str, ...], format_: str | None, output: str | None, all_nodes: bool, **options: Any
+    workload: str,
+    paths: tuple[str, ...],
+    format_: str | None,
+    output: str | None,
+    all_nodes: bool,
+    fail_on: Severity,
+    **options: Any,
 ) -> None:
     """One workload in full: each constraint and its origin, and why each group of nodes is in or out.
 
@@ -44,4 +52,4 @@ def command(
         else render_explanation(found, result_paint(output)),
         output,
     )
-    sys.exit(found.exit_code())
+    sys.exit(found.exit_code(fail_on))

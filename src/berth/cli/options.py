@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from berth.model.distributions import DISTRIBUTIONS
+from berth.model.findings import SEVERITIES
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Decorator = Callable[[_Command], _Command]
@@ -27,7 +28,11 @@ def together(*decorators: _Decorator[Any]) -> Callable[[_Command], _Command]:
 
 def _refuse_format_names(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     if value in ("json", "yaml", "wide", "text", "sarif", "junit", "github", "markdown", "html"):
-        raise click.BadParameter(f"-o names a file or folder. Use --format to choose a format, or write ./{value}")
+        choosable = any(each.name == "format_" for each in context.command.params)
+        advice = (
+            "Use --format to choose a format" if choosable else "This command has one format, and needs no --format"
+        )
+        raise click.BadParameter(f"-o names a file or folder. {advice}. For a file of that name, write ./{value}")
     return value
 
 
@@ -41,6 +46,13 @@ def format_option(formats: Sequence[str]) -> Callable[[_Command], _Command]:
     return click.option("--format", "format_", type=click.Choice(formats), help="[default: by -o's suffix, else text]")
 
 
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    default="error",
+    show_default=True,
+    help="The least severity that exits 1.",
+)
 vars_option = click.option(
     "--vars", type=FILE, metavar="FILE", help="Variables. [default: berth.yaml, if there is one]"
 )

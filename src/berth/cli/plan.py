@@ -9,8 +9,9 @@ import click
 
 from berth.api.plan import plan
 from berth.cli.destinations import check_destinations, choose_format
-from berth.cli.options import FILE, cluster_options, format_option, output_option, path_options
+from berth.cli.options import FILE, cluster_options, fail_on_option, format_option, output_option, path_options
 from berth.cli.output import emit, print_error, progress_line, result_paint
+from berth.model.findings import Severity
 from berth.report.plan import render_plan, render_plan_json
 
 _FORMATS = ("text", "json", "html")
@@ -29,8 +30,11 @@ _FORMATS = ("text", "json", "html")
 @path_options
 @format_option(_FORMATS)
 @output_option()
+@fail_on_option
 @click.option("--all-nodes", is_flag=True, help="List every gained and lost node in JSON, not the first 20.")
-def command(paths: tuple[str, ...], format_: str | None, output: str | None, all_nodes: bool, **options: Any) -> None:
+def command(
+    paths: tuple[str, ...], format_: str | None, output: str | None, all_nodes: bool, fail_on: Severity, **options: Any
+) -> None:
     """What would a change to the cluster do to the workloads?
 
     Judges the PATHs and the cluster's own workloads before and after, and shows what differs. Changes combine.
@@ -53,4 +57,4 @@ def command(paths: tuple[str, ...], format_: str | None, output: str | None, all
             render_plan_json(result, all_nodes) if format_ == "json" else render_plan(result, result_paint(output)),
             output,
         )
-    sys.exit(result.exit_code())
+    sys.exit(result.exit_code(fail_on))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from berth.model.cluster import Cluster
-from berth.model.findings import Finding
+from berth.model.findings import VERDICTS, Finding
 from berth.model.wording import count, listing
 from berth.model.workload import Workload, WorkloadKey
 from berth.planning.evictions import Evicted, Evictor
@@ -23,7 +23,6 @@ from berth.scheduling.placement import Judgement
 from berth.scheduling.scheduler import Scheduler
 
 _PROGRESS_EVERY = 500
-_WORST_FIRST = ("rejected", "pending", "partial", "unknown", "fits")
 _NEW = "the change, which brings it"
 
 # A workload before and after. The first is None if the change brings it.
@@ -162,7 +161,7 @@ def _rank(change: Change) -> tuple[int, int, bool]:
         True,
     )
     first = next(rank for rank, holds in enumerate(kinds) if holds)
-    return first, _WORST_FIRST.index(change.after.verdict), not change.evictions
+    return first, VERDICTS.index(change.after.verdict), not change.evictions
 
 
 def _blind_spots(cluster: Cluster, pairs: Sequence[tuple[Workload, Workload]], readmitted: bool) -> Iterator[str]:

@@ -8,10 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Finding, Severity
+from berth.model.findings import VERDICTS, Finding, Severity, fails
 from berth.rules.results import WorkloadResult
 
-_BEST_TO_WORST = ("fits", "partial", "pending", "rejected")
 # Of evicted pods: a controller makes others, nothing does, or their DaemonSet gives up the node.
 Fate = Literal["replaced", "lost", "dropped"]
 
@@ -64,7 +63,7 @@ class Change(Struct, frozen=True, kw_only=True):
             return "unknown"
         if before == "unknown":
             return "better" if after == "fits" else "worse"
-        return "worse" if _BEST_TO_WORST.index(after) > _BEST_TO_WORST.index(before) else "better"
+        return "worse" if VERDICTS.index(after) < VERDICTS.index(before) else "better"
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -95,11 +94,10 @@ class Plan(Struct, frozen=True, kw_only=True):
 
         A lower `fail_on` adds any finding that the change brings, if it is that severe.
         """
-        widened = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on != "error" else ()
-        fails = (
+        failing = (
             any(each.direction == "worse" for each in self.changes)
             or (self.refit is not None and self.refit.answer == "no")
-            or any(each.severity in widened for each in self.findings)
+            or (fail_on != "error" and any(fails(each.severity, fail_on) for each in self.findings))
             or any(each.severity == "error" and each.rule == "ineffective-setting" for each in self.findings)
         )
-        return 2 if self.errors else int(fails)
+        return 2 if self.errors else int(failing)

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from berth.model.errors import InputError
-from berth.model.findings import Finding, fails
+from berth.model.findings import Finding, Severity, fails
 from berth.model.labels import describe_selector
 from berth.model.origin import Location, Origin
 from berth.model.pod import Pod
@@ -72,8 +72,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     errors: Sequence[InputError]
     suppressed: Sequence[Suppressed] = ()  # not among `findings`
 
-    def exit_code(self) -> int:
-        return 2 if self.errors else int(any(fails(each.severity, "error") for each in self.findings))
+    def exit_code(self, fail_on: Severity = "error") -> int:
+        return 2 if self.errors else int(any(fails(each.severity, fail_on) for each in self.findings))
 
 
 def settings(pod: Pod) -> Iterator[Setting]:

@@ -27,7 +27,7 @@ class Labelled(Constraint, frozen=True):
     def cure(self, node: Node) -> str:
         key, operator, values = self.requirement.key, self.requirement.operator, self.requirement.values
         label = f"kubectl label node {node.name}"
-        if operator not in ("In", "Exists"):
+        if operator != "Exists" and not (operator == "In" and values):
             return f"drop the requirement {self.requirement}"
         if (value := node.labels.get(key)) is None:
             return f"drop the requirement, or `{label} {key}={values[0] if values else ''}`"
