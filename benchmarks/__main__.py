@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import berth
 from benchmarks.scheduler import pending_on_real_control_plane
-from benchmarks.synthetic import Synthetic
+from benchmarks.synthetic import OS, ZONE, Synthetic
 
 LARGE, SMALL = 5000, 500
 BERTH = str(Path(sys.executable).with_name("berth"))
@@ -61,6 +61,8 @@ def main(scratch):
             "plan --drain": (large, BERTH, "plan", *INPUTS, "--drain", "node-7"),
             "plan --upgrade": (large, BERTH, "plan", *INPUTS, "--upgrade", "1.35"),
             "plan --taint": (large, BERTH, "plan", *INPUTS, "--taint", "pool=pool-3", "retiring:NoSchedule"),
+            "plan --default-node-selector": (large, BERTH, "plan", *INPUTS, "--default-node-selector", f"{OS}=linux"),
+            "drain a whole zone": (large, BERTH, "plan", *INPUTS, "--drain", f"{ZONE}=zone-1"),
         },
         rounds=3,
     )
@@ -72,8 +74,8 @@ def main(scratch):
     real_pending, real_seconds = pending_on_real_control_plane(small)
 
     for name, cost in costs.items():
-        print(f"{name:<20}{cost.seconds:8.3f} s{cost.mebibytes:8.0f} MiB")
-    print(f"{'real control plane':<20}{real_seconds:8.3f} s\n")
+        print(f"{name:<30}{cost.seconds:8.3f} s{cost.mebibytes:8.0f} MiB")
+    print(f"{'real control plane':<30}{real_seconds:8.3f} s\n")
     seconds = {name: cost.seconds for name, cost in costs.items()}
     targets = [
         ("time of check / json.load", seconds["check"] / seconds["json.load"], 0.5),
@@ -89,6 +91,7 @@ def main(scratch):
     ]
     for title, ratio, most in targets:
         print(f"{title:<40}{ratio:8.3f}   at most {most:<6g}{'met' if ratio <= most else 'MISSED'}")
+    print(f"{'drain a whole zone / check':<40}{seconds['drain a whole zone'] / seconds['check']:8.3f}")
     agree = pending_by_berth(small) == real_pending
     verdict = "says the same" if agree else "DISAGREES"
     print(f"\nThe real scheduler leaves {len(real_pending)} Deployments Pending; berth {verdict}.")

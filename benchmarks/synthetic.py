@@ -6,7 +6,7 @@ import uuid
 
 import yaml
 
-ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
+ZONE, HOST, OS = "topology.kubernetes.io/zone", "kubernetes.io/hostname", "kubernetes.io/os"
 POOLS, TEAMS, PODS_PER_NODE, STAMP = 25, 50, 30, "2026-01-05T08:00:00Z"
 
 
@@ -45,7 +45,7 @@ class Synthetic:
         labels = {
             HOST: name,
             ZONE: f"zone-{number % 3}",
-            "kubernetes.io/os": "linux",
+            OS: "linux",
             "kubernetes.io/arch": "arm64" if pool % 6 == 0 else "amd64",
             "node.kubernetes.io/instance-type": f"size-{pool % 4}",
             "pool": f"pool-{pool}",

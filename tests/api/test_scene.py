@@ -88,3 +88,10 @@ def test_variables_that_have_an_effect_are_named(tmp_path, monkeypatch, variable
     path = write(tmp_path / "app.yaml", pod(), pod("placed", nodeSelector={"pool": "a"}))
     for result in berth.check(path), berth.matrix(path, versions="1.30"), berth.explain("pod/app", path):
         assert [said in each for each in result.unchecked if "berth.yaml" in each] == ([True] if said else [])
+
+
+def test_kubesprays_kube_version_stands_in_for_a_cluster():
+    assert (
+        check(pod(), variables={"kube_version": "1.29.5", "kube_apiserver_enable_admission_plugins": []}).kube_version
+        == "1.29"
+    )

@@ -122,3 +122,11 @@ def test_it_needs_variables_and_warns_if_they_have_no_rules():
     result = run("inject", stdin=OTHER)
     assert (result.exit_code, result.stdout) == (0, OTHER)
     assert "nothing is injected" in result.stderr
+
+
+@pytest.mark.parametrize(("shunned", "status"), [(CONTROL_PLANE, 1), (MASTER, 0)])
+def test_shunning_the_control_plane_conflicts_with_running_on_it(shunned, status):
+    rule(runOnControlPlane=True)
+    stream = yaml.safe_dump(pod(affinity=affinity([expression(shunned, "DoesNotExist")])))
+    result = run("inject", stdin=stream)
+    assert (result.exit_code, result.stdout == stream) == (status, bool(status))

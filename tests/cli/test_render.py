@@ -68,3 +68,9 @@ def test_rendered_group_vars_take_effect_in_an_inventory(tmp_path, release):
     extra_vars = said.partition(" -e '")[2].split("'")[:-1][:1]
     report = berth.check([], inventory=inventory, kubespray_version=release, extra_vars=extra_vars)
     assert {each.rule for each in report.findings if each.severity == "error"} == {"daemonset-stranded"}
+
+
+def test_removing_an_earlier_namespaces_file_is_said():
+    exempt = DEFAULT + "  namespaces: {kube-system: {nodeSelector: {}}}\n"
+    assert "removed" not in run("render", "admission", "--vars", "-", "-o", "out", stdin=exempt).stderr
+    assert "note: removed out/namespaces.yaml" in run("render", "admission", "-o", "out").stderr

@@ -51,7 +51,7 @@ def outcome(seed):
     manifests = [workload(name=f"m{n}", controller={"replicas": 2}, **spec(rng, f"m{n}")) for n in range(12)]
     options = CHANGES[seed % len(CHANGES)] | rng.choice([{}, {}, {}, {"vars": default_selector("pool=p0")}])
     result = plan(*manifests, cluster=cluster, kube_version="1.23", **options)
-    unchecked = [each for each in result.unchecked if "berth.yaml" not in each]  # its folder differs in each run
+    unchecked = [each for each in result.unchecked if "vars.yaml" not in each]  # its folder differs in each run
     return render_plan_json(replace(result, findings=(), steps=(), unchecked=unchecked)), [
         each.summary for each in result.findings
     ]

@@ -13,7 +13,7 @@ from berth.admission.narrowing import narrow
 from berth.model.admission import DEFAULT_TOLERATIONS_ANNOTATION, NODE_SELECTOR_ANNOTATION, AdmissionSetup
 from berth.model.cluster import Cluster, Namespace
 from berth.model.findings import Finding, Mark
-from berth.model.labels import Label, Requirement, format_selector
+from berth.model.labels import CONTROL_PLANE, MASTER, Label, Requirement, format_selector
 from berth.model.node import LabelChoice
 from berth.model.origin import Text
 from berth.model.pod import Pod
@@ -147,6 +147,9 @@ def _satisfiable(pod: Pod) -> bool:
     selected = tuple(Requirement(label.key, "In", (label.value,)) for label in pod.node_selector)
 
     def can_hold(requirements: tuple[Requirement, ...]) -> bool:
+        # Since 1.20 a node with the master label has the control-plane label too.
+        if any(each.key == MASTER and not each.accepts(None) for each in requirements):
+            requirements += (Requirement(CONTROL_PLANE, "Exists"),)
         return all(
             LabelChoice(one.key, tuple(each for each in requirements if each.key == one.key)).outcomes(one)
             for one in requirements

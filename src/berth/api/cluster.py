@@ -13,7 +13,7 @@ from berth.model.cluster import Cluster
 from berth.model.distributions import DISTRIBUTIONS, reference_cluster
 from berth.model.errors import InputError
 from berth.model.variables import Variables
-from berth.model.version import KubeVersion
+from berth.model.version import NEWEST, KubeVersion
 from berth.model.wording import count, listing
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def load_cluster(
     elif dumps := as_list(options.get("cluster")):
         cluster = _read_dumps(dumps, options, variables, namespace)
     else:
-        cluster = Cluster()
+        cluster = Cluster(version=variables.kube_version or NEWEST)
     cluster = replace(cluster, version=version or cluster.version, distribution=distribution or cluster.distribution)
     if "Node" not in cluster.shown and not any(not node.template or node.template.exists for node in cluster.nodes):
         cluster = _with_reference_nodes(cluster)

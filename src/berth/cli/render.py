@@ -45,7 +45,8 @@ def command(target: str, output: str | None, **options: Any) -> None:
             if names_folder(output):
                 output = os.path.join(output, next(iter(rendered.files)))
             check_destinations([output], (), options)
-        said = [f"wrote {path}" for path in rendered.write(output)]
+        removals = [f"note: {note}" for note in rendered.obsolete(output).values()]
+        said = [f"wrote {path}" for path in rendered.write(output)] + removals
     said += [f"note: {note}" for note in rendered.notes]
     print(render_findings(rendered.findings, paint_for(sys.stderr)), end="", file=sys.stderr)
     for line in said:

@@ -12,7 +12,13 @@ from berth.inputs.documents import Document, read_documents
 from berth.inputs.fields import Field
 from berth.inputs.objects import placement
 from berth.inputs.source import Source
-from berth.model.admission import KNOWN_PLUGINS, POD_NODE_SELECTOR, POD_TOLERATION_RESTRICTION, AdmissionSetup
+from berth.model.admission import (
+    KNOWN_PLUGINS,
+    POD_NODE_SELECTOR,
+    POD_TOLERATION_RESTRICTION,
+    AdmissionSetup,
+    meant_plugin,
+)
 from berth.model.errors import InputError
 from berth.model.findings import Finding, Mark
 from berth.model.labels import is_dns_label, parse_selector
@@ -28,8 +34,8 @@ _INJECTS_NOTHING = "kube-apiserver will start, and PodNodeSelector will silently
 def plugin_names(lists: Iterable[str]) -> frozenset[str]:
     """From comma-separated lists. A name that berth does not know passes, unless it is a slip for one that it does."""
     names = frozenset(name.strip() for each in lists for name in each.split(",")) - {""}
-    for name in sorted(names - KNOWN_PLUGINS):
-        if meant := nearest(name, KNOWN_PLUGINS, 0.85):
+    for name in sorted(names):
+        if meant := meant_plugin(name):
             raise InputError(f"kube-apiserver has no admission plugin {name!r}", hint=f"did you mean {meant}?")
     return names
 

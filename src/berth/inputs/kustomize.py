@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +16,7 @@ from berth.inputs.discovery import KUSTOMIZATION_FILES
 from berth.inputs.documents import Document, read_documents
 from berth.inputs.fields import Field
 from berth.inputs.rendered import Rendered, depth_in, descend, value_at
-from berth.inputs.source import Source, read_bytes
+from berth.inputs.source import Source, as_argument, read_bytes
 from berth.model.errors import InputError
 from berth.model.labels import ROLE_LABELS
 from berth.model.origin import Location, Route
@@ -178,8 +177,8 @@ class _Built(Rendered):
     def fix_command(self, route: Route) -> str:
         place, patched = self.locate(route), self._patched(route[: depth_in(self.data, route)])
         if place.line and (not patched or patched[0].is_fixable(patched[1])):
-            return f"berth fix {shlex.quote(place.file)}"
-        return f"kustomize build {shlex.quote(self._kustomization.folder)} | berth fix -"
+            return f"berth fix {as_argument(place.file)}"
+        return f"kustomize build {as_argument(self._kustomization.folder)} | berth fix -"
 
     def _patched(self, route: Route) -> tuple[_Patch, Route] | None:
         """The last patch that writes the value, and where in it."""

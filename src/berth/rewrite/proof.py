@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from berth.inputs.documents import Document
 from berth.inputs.objects.lists import objects_in
 from berth.inputs.objects.pods import decode_pod
-from berth.model.control_plane import RUN_ON_CONTROL_PLANE
+from berth.model.control_plane import RUN_ON_CONTROL_PLANE, requires_role
 from berth.model.labels import CONTROL_PLANE, ROLE_LABELS, Requirement
 from berth.model.pod import NodeSelectorTerm, Pod
 from berth.model.variables import BareBlocks
@@ -17,7 +17,6 @@ from berth.rewrite.blocks import pod_specs
 from berth.rewrite.edits import Edit, Set
 from berth.rewrite.migrations.beta_labels import under_stable_key
 from berth.rewrite.migrations.change import Change
-from berth.rewrite.migrations.roles import requires_role
 
 Pods = dict[tuple[object, ...], Pod]
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from berth.inputs.source import Source
 from berth.model.errors import InputError
-from berth.model.findings import SEVERITIES, Finding, Severity
+from berth.model.findings import Finding, Severity, fails
 
 
 class FileFix(Struct, frozen=True):
@@ -35,5 +35,5 @@ class FixResult(Struct, frozen=True, kw_only=True):
     output: bytes | None = None  # for `-`: the whole stream, changed or not
 
     def exit_code(self, fail_on: Severity = "error") -> int:
-        failing = any(SEVERITIES.index(each.severity) <= SEVERITIES.index(fail_on) for each in self.findings)
+        failing = any(fails(each.severity, fail_on) for each in self.findings)
         return 2 if self.errors else int(failing or (bool(self.files) and not self.applied))

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from berth.admission.pod_node_selector import CLUSTER_DEFAULT, NAMESPACE_SELECTOR
 from berth.model.admission import NODE_SELECTOR_ANNOTATION
+from berth.model.control_plane import requires_role
 from berth.model.labels import ARCH, CONTROL_PLANE, MASTER, OS, ROLE_LABELS, STABLE_LABELS, Label, Requirement
 from berth.model.node import Node
 from berth.model.origin import Origin
@@ -40,7 +41,7 @@ def cure(constraint: Constraint, node: Node, workload: Workload, nodes: NodeInde
         if not control_plane_nodes(nodes):
             return "drop the requirement, as this cluster has no control-plane node to run on"
         edit = f"require, in node affinity, that either {CONTROL_PLANE} or {MASTER} exists"
-        known = any(_is_usual_role(each) for term in _terms(constraint) for each in term)
+        known = any(requires_role(each) for term in _terms(constraint) for each in term)
         return migration(workload, origin, edit) if known else edit
     if isinstance(constraint, Labelled) and not constraint.nodes.possible & nodes.existing:
         wanted = constraint.requirement
@@ -62,15 +63,9 @@ def migration(workload: Workload, origin: Origin, edit: str) -> str:
     editable = not workload.stored and origin.document is workload.origin.document and origin.document is not None
     here = (each for each in workload.pod.node_requirements() if each.origin.route == origin.route)
     unusual = any(
-        each.key in ROLE_LABELS and each.operator != "DoesNotExist" and not _is_usual_role(each) for each in here
+        each.key in ROLE_LABELS and each.operator != "DoesNotExist" and not requires_role(each) for each in here
     )
     return fix_command(origin) if editable and not unusual else edit
-
-
-def _is_usual_role(each: Requirement) -> bool:
-    """A value that no distribution gives is the owner's own, and `berth fix` leaves it."""
-    usual = each.operator == "In" and not {"", "true"}.isdisjoint(each.values)
-    return each.key in ROLE_LABELS and (each.operator == "Exists" or usual)
 
 
 def _has_role_asked(constraint: Constraint, node: Node) -> bool:

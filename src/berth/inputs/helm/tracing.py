@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,7 @@ from berth.inputs.helm.release import Output, Release
 from berth.inputs.helm.settings import FLAGS, is_on
 from berth.inputs.helm.values import SET_FLAG
 from berth.inputs.rendered import Rendered, descend, value_at
+from berth.inputs.source import as_argument
 from berth.model.origin import Location, Route
 
 _MOST_TRIALS = 6
@@ -26,7 +26,7 @@ class ChartDocument(Rendered):
         self._template, self._release = template, release
 
     def fix_command(self, route: Route) -> str:
-        place, chart = self.locate(route), shlex.quote(self._release.chart.path)
+        place, chart = self.locate(route), as_argument(self._release.chart.path)
         file, given = (place.set_at or place).file, [each.name for each in self._release.files]
         if file in given:
             return self._release.fix_command
@@ -35,7 +35,7 @@ class ChartDocument(Rendered):
         stream = "pipe helm template through berth fix -"
         if not os.path.isfile(file):
             return stream
-        return f"berth fix {shlex.quote(file)}" + ("" if place.set_at else f" shows the edit to make; or {stream}")
+        return f"berth fix {as_argument(file)}" + ("" if place.set_at else f" shows the edit to make; or {stream}")
 
     @cached_property
     def _outlines(self) -> tuple[Outline, Outline]:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from berth.inputs.fields import Field
 from berth.inputs.objects import placement
 from berth.inputs.variables.placement import read_toleration
-from berth.model.control_plane import CONTROL_PLANE_AFFINITY
-from berth.model.labels import CONTROL_PLANE, MASTER, ROLE_LABELS, Requirement
+from berth.model.control_plane import CONTROL_PLANE_AFFINITY, ROLE_VALUES, requires_role
+from berth.model.labels import CONTROL_PLANE, MASTER, ROLE_LABELS
 from berth.model.origin import Route
 from berth.model.pod import NodeSelectorTerm
 from berth.model.taints import NO_SCHEDULE, Taint, tolerated
@@ -23,7 +23,6 @@ from berth.rewrite.migrations.change import Change, Context
 _BY_HAND = f"remove the label, and require node affinity with two terms: `{CONTROL_PLANE}` Exists, or `{MASTER}` Exists"
 
 # The values that distributions give. Any other is the owner's own, and may well mean "no".
-_ROLE_VALUES = ("", "true")
 # For each place where a selector cannot move: why not, and what to do.
 _NO_AFFINITY: dict[Home, tuple[str, str]] = {
     "kubespray": ("Kubespray's selector variables cannot hold affinity", f'select `{CONTROL_PLANE}: ""` instead'),
@@ -32,17 +31,12 @@ _NO_AFFINITY: dict[Home, tuple[str, str]] = {
 }
 
 
-def requires_role(each: Requirement) -> bool:
-    selects = each.operator == "In" and any(value in _ROLE_VALUES for value in each.values)
-    return each.key in ROLE_LABELS and (each.operator == "Exists" or selects)
-
-
 def require_either(block: Block, context: Context) -> Iterator[Change]:
     selected = []
     for key, field in block.labels().items():
         if key not in ROLE_LABELS or (key == CONTROL_PLANE and block.home == "kubespray"):
             continue
-        if field.present and field.value not in _ROLE_VALUES:
+        if field.present and field.value not in ROLE_VALUES:
             if key == MASTER and isinstance(field.value, str):
                 yield _unusual(field.route, f"`{field.value}` is not a value that Kubernetes gives it")
         elif block.home in _NO_AFFINITY:
