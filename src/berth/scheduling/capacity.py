@@ -99,7 +99,7 @@ class _Capacity:
     def _nodes_full(self, places: int) -> Shortfall:
         position = next(members(self.usable))
         limit = min(self.node_limits, key=lambda each: each[1](position))[0]
-        among = f"{count(self.usable.bit_count(), 'node')} can take one"
+        among = f"they can use only {count(self.usable.bit_count(), 'node')}"
         cure = limit.cure(self.nodes.nodes[position])
         if isinstance(limit, Fit):
             return Shortfall(
@@ -116,7 +116,7 @@ class _Capacity:
             return
         domains = sum(1 for _ in zip(range(self.wanted), self.nodes.domains(key, self.usable), strict=False))
         if (places := domains + self._room(self.usable & ~keyed)) < self.wanted:
-            why = f"its pods repel each other, and the nodes that can take one span {count(domains, 'value')} of {key}"
+            why = f"its pods repel each other, and the nodes that they can use have only {count(domains, 'value')} of {key}"
             yield Shortfall(places, each, why, each.cure(self.nodes.first(self.usable)))
 
     def _together(self, each: Near) -> Iterator[Shortfall]:
