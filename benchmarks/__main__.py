@@ -74,7 +74,9 @@ def main(scratch):
     real_pending, real_seconds = pending_on_real_control_plane(small)
 
     for name, cost in costs.items():
-        print(f"{name:<30}{cost.seconds:8.3f} s{cost.mebibytes:8.0f} MiB")
+        # A child's peak starts from this process's own size, so it means nothing for a small run.
+        memory = f"{cost.mebibytes:8.0f} MiB" if cost.mebibytes > 2 * costs["python -c pass"].mebibytes else ""
+        print(f"{name:<30}{cost.seconds:8.3f} s{memory}")
     print(f"{'real control plane':<30}{real_seconds:8.3f} s\n")
     seconds = {name: cost.seconds for name, cost in costs.items()}
     targets = [

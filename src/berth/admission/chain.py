@@ -95,13 +95,13 @@ def admit(workload: Workload, pod: Pod, cluster: Cluster) -> Admission:
         for each in PLUGINS
         if each.name in setup.enabled or (each.on_by_default and each.name not in setup.disabled)
     ]
-    pod = pod.with_defaults()
+    pod = defaulted = pod.with_defaults()
     try:
         for plugin in plugins:
             pod = plugin.admit(pod, request)
         if as_written and any(_faults(pod, version)):
             return Admission(pod, as_written)
-        for fault in (*resource_faults(pod), *toleration_faults(pod.tolerations)):
+        for fault in _faults_added(defaulted, pod):
             raise RefusedError(
                 f"Pod is invalid: {fault.message}",
                 "invalid once admission has filled in the pod",
@@ -122,6 +122,13 @@ def _faults(pod: Pod, version: KubeVersion) -> Iterator[Fault]:
     yield from placement_faults(pod, version)
     yield from resource_faults(pod)
     yield from port_faults(pod.with_defaults() if pod.host_network else pod)
+
+
+def _faults_added(before: Pod, after: Pod) -> Iterator[Fault]:
+    """Only what comes from the cluster's configuration can be invalid, and most pods are given none of that."""
+    if after.resources or (after.containers, after.init_containers) != (before.containers, before.init_containers):
+        yield from resource_faults(after)
+    yield from toleration_faults(each for each in after.tolerations if each.origin.via and each.origin.document)
 
 
 def _unserved(workload: Workload, version: KubeVersion) -> Refusal:

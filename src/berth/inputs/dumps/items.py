@@ -22,13 +22,14 @@ class Dump:
     def __init__(self, name: str, data: bytes, implied: dict[str, str]) -> None:
         self.name, self.data, self.implied = name, data, implied
 
-    def items(self, raws: list[msgspec.Raw]) -> Iterator[tuple[msgspec.Raw, int]]:
-        """Each item with its offset. Only a comma and white space lie between two."""
-        at = self.data.find(raws[0]) if raws else 0
+    def items(self, raws: list[msgspec.Raw]) -> Iterator[tuple[msgspec.Raw, Item]]:
+        """Each item, and where it lies. Only a comma and white space lie between two."""
+        find = self.data.find
+        end = find(raws[0]) if raws else 0
         for raw in raws:
-            at = self.data.find(memoryview(raw)[0], at)
-            yield raw, at
-            at += len(raw)
+            start = find(memoryview(raw)[0], end)
+            end = start + len(raw)
+            yield raw, Item(self, start, end)
 
     def locate(self, item: Item, route: Route) -> Location:
         before = self.data[max(item.start - 80, 0) : item.start].rpartition(b"\n")[2]

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from berth.inputs.discovery import walk
 from berth.inputs.documents import read_documents
 from berth.inputs.dumps import snapshot
-from berth.inputs.dumps.items import Dump, Item, LiveDump
+from berth.inputs.dumps.items import Dump, LiveDump
 from berth.inputs.dumps.owners import Owners
 from berth.inputs.dumps.running import RunningPods, decode_slim_pod
 from berth.inputs.dumps.stored import from_pod, stored_workloads
@@ -128,8 +128,7 @@ class ClusterReader:
 
     def _add_items(self, dump: Dump, raws: list[msgspec.Raw]) -> None:
         implied = dump.implied.get("kind")
-        for raw, start in dump.items(raws):
-            item = Item(dump, start, start + len(raw))
+        for raw, item in dump.items(raws):
             # Most items are pods, so each is tried as one first.
             try:
                 pod = decode_slim_pod(raw)
