@@ -116,7 +116,7 @@ class _Capacity:
             return
         domains = sum(1 for _ in zip(range(self.wanted), self.nodes.domains(key, self.usable), strict=False))
         if (places := domains + self._room(self.usable & ~keyed)) < self.wanted:
-            why = f"its pods repel each other, and the nodes that they can use have only {count(domains, 'value')} of {key}"
+            why = f"its pods repel each other, and their nodes span only {count(domains, 'value')} of {key}"
             yield Shortfall(places, each, why, each.cure(self.nodes.first(self.usable)))
 
     def _together(self, each: Near) -> Iterator[Shortfall]:
