@@ -222,7 +222,8 @@ def test_a_healthy_cluster_raises_no_alarm(reader, configured):
     found = report("--kubeconfig", reader, *configured)
     names = "web db apart spread beside agent legacy backup-20241225 nightly cache"
     assert verdicts(found) == dict.fromkeys(names.split(), "fits")
-    assert (found["findings"], found["unchecked"], found["kubeVersion"]) == ([], [], "1.34")
+    assert (found["findings"], found["kubeVersion"]) == ([], "1.34")
+    assert found["unchecked"] == ["webhooks, policies and quotas: only --live --probe-admission takes them in"]
 
 
 def test_it_finds_the_pod_that_runs_today_and_would_not_come_back(cluster, reader, configured):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import check, node, obj, pod, rules
+from tests.support import check, node, obj, pod, rules, workload
 
 CLAIM = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
 
@@ -51,3 +51,21 @@ def test_a_field_that_the_version_drops_is_reported_only_if_that_changes_placeme
         )
 
     assert (findings("3500m"), findings("100m")) == (["ineffective-setting"], [])
+
+
+@pytest.mark.parametrize(("keys", "named"), [(["zone"], False), (["zone", "rack"], True)])
+def test_replicas_under_limits_that_interact_are_not_vouched_for(keys, named):
+    spread = [
+        {
+            "maxSkew": 1,
+            "topologyKey": key,
+            "whenUnsatisfiable": "DoNotSchedule",
+            "labelSelector": {"matchLabels": {"app": "app"}},
+        }
+        for key in keys
+    ]
+    report = check(
+        workload(controller={"replicas": 2}, topologySpreadConstraints=spread),
+        cluster=[node("a", dict.fromkeys(keys, "x"))],
+    )
+    assert any("order of placement" in each for each in report.unchecked) is named

@@ -67,6 +67,7 @@ def _not_modelled(judgements: Sequence[Judgement]) -> Iterator[str]:
         ("another scheduler's rules", (each for each in judgements if each.admission.pod.scheduler_name)),
         ("DRA resource claims", (each for each in judgements if each.admission.pod.resource_claims)),
         ("preemption", preempting),
+        ("whether the last replica finds room in every order of placement", filter(_depends_on_order, judgements)),
         (
             "replicas, and whatever else an operator gives its pods",
             (each for each in judgements if each.workload.custom),
@@ -74,3 +75,12 @@ def _not_modelled(judgements: Sequence[Judgement]) -> Iterator[str]:
     ):
         if names := [str(each.workload) for each in found]:
             yield f"{topic}, for {listing(names, 3)}"
+
+
+def _depends_on_order(judgement: Judgement) -> bool:
+    """Each limit on its replicas has room for them all, but the count is exact only for one limit at a time."""
+    workload, pod = judgement.workload, judgement.admission.pod
+    if judgement.verdict != "fits" or workload.replicas < 2 or not (pod.spread or pod.volumes):
+        return False
+    spreads = sum(each.when_unsatisfiable == "DoNotSchedule" for each in pod.spread)
+    return spreads > 1 or bool((spreads and workload.claim_templates) or (pod.volumes and pod.pod_anti_affinity))
