@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -28,21 +29,27 @@ _OTHER_RULES = (misplaced_field, rollout_deadlock, dropped_field, mixed_os, depr
 class WorkloadResult:
     """One workload's verdict, and its pod as admission leaves it."""
 
-    __slots__ = ("_index", "_judgement", "findings", "message")
-
     def __init__(self, judgement: Judgement, scheduler: Scheduler) -> None:
-        self._judgement, self._index = judgement, scheduler.nodes
-        reasons = (
-            [] if judgement.verdict == "fits" else [f for rule in _VERDICT_RULES for f in rule(judgement, scheduler)]
-        )
+        self._judgement, self._scheduler, self._index = judgement, scheduler, scheduler.nodes
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
         # A line that an error points at needs no warning as well.
-        errors = {each.mark.origin.route for each in reasons if each.severity == "error"}
-        others = (f for rule in _OTHER_RULES for f in rule(judgement, scheduler))
-        self.findings = (
-            *reasons,
-            *(each for each in others if each.severity == "error" or each.mark.origin.route not in errors),
+        errors = {each.mark.origin.route for each in self._reasons if each.severity == "error"}
+        others = (each for rule in _OTHER_RULES for each in rule(self._judgement, self._scheduler))
+        return *self._reasons, *(
+            each for each in others if each.severity == "error" or each.mark.origin.route not in errors
         )
-        self.message = reasons[0].summary if reasons else None
+
+    @property
+    def message(self) -> str | None:
+        """The reason for any verdict but `fits`."""
+        return self._reasons[0].summary if self._reasons else None
+
+    @cached_property
+    def _reasons(self) -> list[Finding]:
+        rules = () if self.verdict == "fits" else _VERDICT_RULES
+        return [each for rule in rules for each in rule(self._judgement, self._scheduler)]
 
     @property
     def id(self) -> str:

@@ -38,9 +38,9 @@ def stored_workloads(
             made = []
             settled.add(key)
         elif top == key:
-            made = [decode_workload(root, namespace)]
+            made = [decode_workload(root, namespace, stored=True)]
         else:
-            part = decode_workload(root, namespace)
+            part = decode_workload(root, namespace, stored=True)
             made = [] if part.idle else [replace(part, kind=top[0], name=top[2], controller=None)]
         found |= {each.key: replace(each, stored=True, misplaced=()) for each in made}
         if made:
@@ -51,13 +51,13 @@ def stored_workloads(
             found[top] = from_pod(brood.example(), top, brood.size, namespace)
             settled.add(top)
         if brood.waiting and (owner := found.get(owners.top(key, brood.guess))) and owner.kind != "Pod":
-            found[owner.key] = replace(owner, waiting=decode_workload(brood.waiting(), namespace))
+            found[owner.key] = replace(owner, waiting=decode_workload(brood.waiting(), namespace, stored=True))
     return list(found.values())
 
 
 def from_pod(root: Field, owner: WorkloadKey, replicas: int, namespace: str) -> Workload:
     """The owner of a pod, as one that would make the same pod again."""
-    example = decode_workload(root, namespace)
+    example = decode_workload(root, namespace, stored=True)
     (kind, _, name), pod = owner, as_submitted(example.pod)
     return replace(
         example,
@@ -68,7 +68,5 @@ def from_pod(root: Field, owner: WorkloadKey, replicas: int, namespace: str) -> 
         replicas=replicas if kind in _ALIKE_PODS and not pod.volumes else 1,
         controller=None,
         inferred=True,
-        stored=True,
-        misplaced=(),
         unknown=_HIDDEN_AFFINITY if kind == "DaemonSet" else "",
     )

@@ -82,7 +82,7 @@ def identity(root: Field, namespace: str) -> tuple[str, dict[str, Any]]:
     }
 
 
-def decode_workload(root: Field, namespace: str) -> Workload:
+def decode_workload(root: Field, namespace: str, stored: bool = False) -> Workload:
     """Raises InputError if it is too broken to hold a pod at all. Lesser faults are kept with the workload."""
     namespace, fields = identity(root, namespace)
     template = root
@@ -97,8 +97,9 @@ def decode_workload(root: Field, namespace: str) -> Workload:
     if template is root and root["metadata"]["uid"].present:
         pod = as_submitted(pod)
     fields |= _controller_fields(fields["kind"], root["spec"])
-    misplaced = (*misplaced_fields(root, spec), *root.reading.unknown_fields)
-    return Workload(pod=pod, faults=tuple(root.reading.faults), misplaced=misplaced, **fields)
+    # The API server has dropped any such field from what it stores.
+    misplaced = () if stored else (*misplaced_fields(root, spec), *root.reading.unknown_fields)
+    return Workload(pod=pod, stored=stored, faults=tuple(root.reading.faults), misplaced=misplaced, **fields)
 
 
 def _controller_fields(kind: str, spec: Field) -> dict[str, Any]:
