@@ -144,7 +144,7 @@ def _covers(own: Toleration, wanted: Toleration) -> bool:
 
 def _satisfiable(pod: Pod) -> bool:
     """Whether any set of labels at all meets both its selector and its required affinity."""
-    selected = tuple(Requirement(label.key, "In", (label.value,)) for label in pod.node_selector)
+    selected = tuple(label.requirement for label in pod.node_selector)
 
     def can_hold(requirements: tuple[Requirement, ...]) -> bool:
         # Since 1.20 a node with the master label has the control-plane label too.

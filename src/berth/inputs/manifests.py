@@ -24,7 +24,7 @@ from berth.inputs.objects.workloads import (
     is_finished,
     top_level,
 )
-from berth.inputs.source import Source
+from berth.inputs.source import Source, looks_templated
 from berth.model.cluster import ClusterObject
 from berth.model.errors import InputError
 from berth.model.findings import Finding
@@ -212,7 +212,7 @@ class Manifests:
         except InputError:
             # Another tool's template, or its JSON with comments, is no broken manifest.
             foreign_json = source.name.endswith(".json") and "apiVersion" not in source.text
-            foreign = foreign_json or "{{" in source.text or "{%" in source.text
+            foreign = foreign_json or looks_templated(source.text)
             if named or not foreign or _WORKLOAD_KIND.search(source.text):
                 raise
             objects = 0

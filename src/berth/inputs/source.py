@@ -122,3 +122,7 @@ def unreadable(name: str, error: OSError) -> InputError:
     is_url = name.startswith(("http://", "https://"))
     hint = f"berth downloads nothing; pipe it in: curl -fsSL {as_argument(name)} | berth check -" if is_url else ""
     return InputError(f"cannot read it: {(error.strerror or str(error)).lower()}", Location(name), hint)
+
+
+def looks_templated(text: str) -> bool:
+    return "{{" in text or "{%" in text

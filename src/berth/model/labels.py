@@ -70,6 +70,10 @@ class Label(Struct, frozen=True):
     value: str
     origin: Origin = NOWHERE
 
+    @property
+    def requirement(self) -> Requirement:
+        return Requirement(self.key, "In", (self.value,), self.origin)
+
     def __str__(self) -> str:
         return f"{self.key}=" + (self.value or '""')
 

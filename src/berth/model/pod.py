@@ -11,6 +11,7 @@ from berth.model.quantity import CPU, MEMORY, PODS, UNIT, Amount, Resources, as_
 from berth.model.taints import Toleration
 
 ANY_ADDRESS = "0.0.0.0"
+PLACEMENT_FIELDS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 
 
 class NodeSelectorTerm(Struct, frozen=True):
@@ -155,7 +156,7 @@ class Pod(Struct, frozen=True):
     def node_requirements(self) -> list[Requirement]:
         """Every requirement on a node's labels, in the selector or in any term of the required affinity."""
         terms = self.node_affinity.terms if self.node_affinity else ()
-        selected = [Requirement(label.key, "In", (label.value,), label.origin) for label in self.node_selector]
+        selected = [label.requirement for label in self.node_selector]
         return selected + [each for term in terms for each in term.expressions]
 
     def host_ports(self) -> tuple[Port, ...]:

@@ -16,12 +16,12 @@ from berth.inputs.objects.workloads import KINDS, is_builtin_workload
 from berth.inputs.variables.forms import is_native
 from berth.model.control_plane import RUN_ON_MASTER
 from berth.model.origin import Route
+from berth.model.pod import PLACEMENT_FIELDS
 from berth.model.variables import BareBlocks
 
 # A "patch" and "values" are laid over something unseen, where a null deletes. Only a "pod" is known to be whole.
 Home = Literal["pod", "patch", "values", "kubespray", "rule"]
 
-_FIELDS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 _ABSENT = Field.root(None)
 
 
@@ -37,7 +37,7 @@ class Block(Struct, frozen=True):
 
     @classmethod
     def of(cls, home: Home, holder: Field) -> Block:
-        return cls(home, holder, *(holder[name] for name in _FIELDS))
+        return cls(home, holder, *(holder[name] for name in PLACEMENT_FIELDS))
 
     @property
     def terms(self) -> Field:
@@ -106,16 +106,16 @@ def _settings(field: Field, home: Home) -> Iterator[Block]:
             yield from (Block.of("patch", spec) for spec in pod_specs(field, {}))
         return
     elif isinstance(field.value, dict):
-        if not field.value.keys().isdisjoint((*_FIELDS, RUN_ON_MASTER)):
+        if not field.value.keys().isdisjoint((*PLACEMENT_FIELDS, RUN_ON_MASTER)):
             yield Block.of(home, field)
         children = []
         for key, child in field.entries():
-            fields = [child if str(key).lower().endswith(name.lower()) else _ABSENT for name in _FIELDS]
+            fields = [child if str(key).lower().endswith(name.lower()) else _ABSENT for name in PLACEMENT_FIELDS]
             if key == "nodeAffinity":
                 yield Block(home, _ABSENT, affinity=field)
             elif child not in fields:
                 children.append(child)
-            elif key not in _FIELDS:
+            elif key not in PLACEMENT_FIELDS:
                 yield Block(home, _ABSENT, *fields)
     else:
         return

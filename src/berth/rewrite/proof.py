@@ -71,7 +71,7 @@ def _other_affinity(pod: Pod) -> object:
 
 def intent(pod: Pod) -> set[frozenset[Requirement]]:
     """The nodes that it asks for, with old and new names of a label taken as one."""
-    selected = tuple(Requirement(label.key, "In", (label.value,)) for label in pod.node_selector)
+    selected = tuple(label.requirement for label in pod.node_selector)
     terms = pod.node_affinity.terms if pod.node_affinity else (NodeSelectorTerm(),)
     return {frozenset(map(_renamed, selected + term.expressions + term.fields)) for term in terms}
 

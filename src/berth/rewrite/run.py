@@ -6,7 +6,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from berth.inputs.source import STDIN, Source
+from berth.inputs.source import STDIN, Source, looks_templated
 from berth.model.errors import InputError
 from berth.model.findings import Finding
 from berth.model.origin import Location
@@ -16,7 +16,7 @@ from berth.rewrite.fix import Fixed, Veto, fix_source, search_text
 from berth.rewrite.migrations.change import Context
 from berth.rewrite.results import FileFix
 from berth.rewrite.targets import Target
-from berth.rewrite.templates import has_bare_template, looks_templated
+from berth.rewrite.templates import has_bare_template
 
 if TYPE_CHECKING:
     from berth.rewrite.overlays import Overlays

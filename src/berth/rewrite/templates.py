@@ -12,10 +12,6 @@ _LABEL = re.compile(rf"(?<![\w./-])({'|'.join(map(re.escape, (MASTER, *STABLE_LA
 _NULL = re.compile(r"\s*(?:null|Null|NULL|~)(?![\w.-])")
 
 
-def looks_templated(text: str) -> bool:
-    return "{{" in text or "{%" in text
-
-
 def has_bare_template(text: str) -> bool:
     """Whether a line or a value starts with a directive, as it never does in YAML that is merely broken."""
     return bool(re.search(r"(?m)(?:^[ \t]*|[:-] +)\{[{%]", text))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from berth.model.findings import Finding, Mark
 from berth.model.origin import Route
+from berth.model.pod import PLACEMENT_FIELDS
 from berth.rules.cures import migration
 from berth.rules.marks import about
 from berth.scheduling.placement import Judgement
@@ -18,11 +19,7 @@ def invalid_placement(judgement: Judgement, _: Scheduler) -> Iterator[Finding]:
         if "in quotes" in fix and _fix_quotes(route) and (command := migration(judgement.workload, fault.origin, "")):
             fix += f": {command}"
         field = next(
-            (
-                step
-                for step in route
-                if step in ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
-            ),
+            (step for step in route if step in PLACEMENT_FIELDS),
             None,
         )
         field = field or next((step for step in reversed(route) if isinstance(step, str)), "spec")

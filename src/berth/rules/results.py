@@ -30,7 +30,7 @@ class WorkloadResult:
     """One workload's verdict, and its pod as admission leaves it."""
 
     def __init__(self, judgement: Judgement, scheduler: Scheduler) -> None:
-        self._judgement, self._scheduler, self._index = judgement, scheduler, scheduler.nodes
+        self._judgement, self._scheduler = judgement, scheduler
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -91,7 +91,7 @@ class WorkloadResult:
     @property
     def nodes(self) -> list[str]:
         """Those that its first pod could go to; for a DaemonSet, those where its pod runs. Sorted."""
-        return self._index.names(self._judgement.placement.feasible.certain)
+        return self._scheduler.nodes.names(self._judgement.placement.feasible.certain)
 
     def __repr__(self) -> str:
         return f"<{self._judgement.workload}: {self.verdict}>"
@@ -99,7 +99,7 @@ class WorkloadResult:
 
 def internals(result: WorkloadResult) -> tuple[Judgement, NodeIndex]:
     """What reports draw on beyond the public attributes."""
-    return result._judgement, result._index
+    return result._judgement, result._scheduler.nodes
 
 
 Means = Literal["flag", "variables", "annotation", "baseline"]

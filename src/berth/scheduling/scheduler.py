@@ -76,7 +76,7 @@ class Scheduler:
             placement = _place_pods(workload, submitted, pod, context)
             stuck = rollout.deadlock(workload, placement, context) if surges and placement.verdict == "fits" else None
         if placement.verdict in _FAILED:
-            return self._unless_hopeful(workload, submitted, admission, placement)
+            return self._unless_hopeful(workload, submitted, admission, placement, own)
         if placement.verdict != "fits":
             return placement
         if doubt := next(iter(admission.doubts), None) or _unmodelled(pod) or self._unexplained(workload, pod):
@@ -93,10 +93,11 @@ class Scheduler:
                 stuck = rollout.deadlock_beside_running_pods(workload, pod, placement, context)
         return replace(placement, deadlock=stuck) if stuck else placement
 
-    def _unless_hopeful(self, workload: Workload, submitted: Pod, admission: Admission, failed: Placement) -> Placement:
+    def _unless_hopeful(
+        self, workload: Workload, submitted: Pod, admission: Admission, failed: Placement, own: list[RunningPod]
+    ) -> Placement:
         """A failure is certain only if it stands when all that berth cannot foresee goes the pod's way."""
         pod, context, doubts = admission.pod, self.context, []
-        own = self._own_pods(workload)
         if admission.may_gain_tolerations or pod.scheduling_gates:
             pod = replace(pod, tolerations=(Toleration(operator="Exists"),))
             doubts += [*admission.doubts, _unmodelled(pod)]
@@ -146,10 +147,7 @@ class Scheduler:
             word = f"-{workload.object_name}-"
             owners = (key for key in self.pods_of if key[1] == workload.namespace and word in f"-{key[2]}-")
             return [pod for key in owners for pod in self.pods_of[key]]
-        keys = [
-            workload.key,
-            *([(workload.controller[0], workload.namespace, workload.controller[1])] if workload.controller else []),
-        ]
+        keys = [workload.key, workload.controller] if workload.controller else [workload.key]
         keys += [top_level_owner(key, workload.pod.labels) for key in keys]
         return next(filter(None, map(self.pods_of.get, keys)), [])
 

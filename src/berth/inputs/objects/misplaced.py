@@ -9,10 +9,10 @@ from typing import Any
 from berth.inputs.fields import Field
 from berth.inputs.objects.placement import AFFINITY_KINDS
 from berth.model.origin import Origin, Route
+from berth.model.pod import PLACEMENT_FIELDS
 from berth.model.wording import nearest
 from berth.model.workload import Fault
 
-_BLOCKS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 _NAMES = ("nodeName", "runtimeClassName", "priorityClassName", "schedulerName")
 # Maps whose keys are the user's own words, and parts of an object that no user writes.
 _FREE_FORM = frozenset(
@@ -55,7 +55,7 @@ def _strays(value: Any, route: Route, home: Route) -> Iterator[tuple[Route, str]
 def _meant(key: str) -> str | None:
     """The placement field that a key is, or is a slip for."""
     letters = key.lower().replace("_", "").replace("-", "")
-    alike = [name for name in (*_BLOCKS, *_NAMES, *AFFINITY_KINDS) if _may_be(letters, name.lower())]
+    alike = [name for name in (*PLACEMENT_FIELDS, *_NAMES, *AFFINITY_KINDS) if _may_be(letters, name.lower())]
     if key in alike or not alike:
         return key if alike else None
     return nearest(letters, alike, 0.86)

@@ -54,7 +54,7 @@ def top_level(workloads: Sequence[Workload]) -> list[Workload]:
     keys = {each.key for each in workloads}
 
     def owned(each: Workload) -> bool:
-        controller = each.controller and (each.controller[0], each.namespace, each.controller[1])
+        controller = each.controller
         return bool(controller and (controller in keys or top_level_owner(controller, each.pod.labels) in keys))
 
     return [each for each in workloads if not owned(each)]
@@ -69,7 +69,8 @@ def identity(root: Field, namespace: str) -> tuple[str, dict[str, Any]]:
         raise metadata.error(f"this {kind} has no metadata.name")
     annotations = metadata["annotations"]
     owners = [each for each in metadata["ownerReferences"].items() if each["controller"].flag()]
-    return metadata["namespace"].text() or namespace, {
+    namespace = metadata["namespace"].text() or namespace
+    return namespace, {
         "kind": kind,
         "name": name,
         "api_version": root["apiVersion"].text(),
@@ -77,7 +78,7 @@ def identity(root: Field, namespace: str) -> tuple[str, dict[str, Any]]:
         "annotations": {
             key: annotations[key].text() for key in annotations.mapping() if key.startswith(ANNOTATION_PREFIX)
         },
-        "controller": (owners[0]["kind"].text(), owners[0]["name"].text()) if owners else None,
+        "controller": (owners[0]["kind"].text(), namespace, owners[0]["name"].text()) if owners else None,
         "origin": root.origin,
     }
 

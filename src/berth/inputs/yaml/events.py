@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from berth.inputs.discovery import chart_above
-from berth.inputs.source import Source, as_argument
+from berth.inputs.source import Source, as_argument, looks_templated
 from berth.model.errors import InputError
 
 MAX_DEPTH = 200
@@ -45,7 +45,7 @@ def template_hint(source: Source, line: str) -> str:
     """What to do about a text that is broken at this line, if it is a template."""
     if "{{" in source.text and (chart := chart_above(source.name)):
         return f"this is a template of a Helm chart, so check the chart: berth check {as_argument(chart)}"
-    return TEMPLATE_HINT if "{{" in line or "{%" in line else ""
+    return TEMPLATE_HINT if looks_templated(line) else ""
 
 
 def too_deep(source: Source, at: int) -> InputError:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from berth.inputs.fields import Field
-from berth.inputs.source import Source
+from berth.inputs.source import Source, looks_templated
 from berth.inputs.yaml.scalars import kubectl_scalar
 from berth.inputs.yaml.syntax import Syntax, compose
 from berth.model.kubespray import KUBE_PROXY_SELECTOR, MAP_SELECTOR_VARIABLES, STRING_SELECTOR_VARIABLES
@@ -16,7 +16,7 @@ from berth.rewrite.edits import Set
 from berth.rewrite.migrations.beta_labels import lost_node
 from berth.rewrite.migrations.change import Change, Context
 from berth.rewrite.splices import Splice, spliced
-from berth.rewrite.templates import looks_templated, outdated_lines
+from berth.rewrite.templates import outdated_lines
 
 _PASTED_AT = " " * 8
 

@@ -53,7 +53,7 @@ class AnyTerm(Constraint, frozen=True):
 def constraints(pod: Pod, context: Context) -> Iterator[Constraint]:
     nodes = context.nodes
     for label in pod.node_selector:
-        requirement = Requirement(label.key, "In", (label.value,), label.origin)
+        requirement = label.requirement
         yield Labelled(label.origin, nodes.matching(requirement), requirement)
     if not (affinity := pod.node_affinity):
         return
